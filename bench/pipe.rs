@@ -1,7 +1,7 @@
 //! A process that speaks lines of JSON.
 
 use std::{
-    io::{BufRead, BufReader, Lines, Write},
+    io::{BufRead, BufReader, LineSocket, Write},
     process::{Child, ChildStdout, Command, Stdio},
 };
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub struct Pipe {
     child: Child,
-    lines: Lines<BufReader<ChildStdout>>,
+    lines: LineSocket<BufReader<ChildStdout>>,
 }
 
 impl Pipe {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc};
 
 use laneway_actors::{Ports, Supervisor};
 #[cfg(feature = "remote")]
-use laneway_adapters::remote::Machines;
+use laneway_adapters::remote::AllMachines;
 use laneway_adapters::{
     SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
     keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, paths, process_env,
@@ -134,7 +134,8 @@ impl Builder {
         }
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids);
         #[cfg(feature = "remote")]
-        let machines = Arc::new(Machines::new(home.clone(), env.clone(), settings.clone(), keepers, drivers));
+        let machines =
+            Arc::new(AllMachines::new(home.clone(), env.clone(), settings.clone(), keepers, drivers));
         #[cfg(feature = "remote")]
         let (keepers, products) = (machines.clone(), machines);
         #[cfg(not(feature = "remote"))]

@@ -46,7 +46,7 @@ pub mod job {
 
 /// Where jobs run: lanes, their products, and the ladder's tiers and routes.
 pub mod lanes {
-    pub use laneway_core::model::{Condition, ProbeResult, Tier};
+    pub use laneway_core::model::{ProbeResult, Tier, TierCondition};
     pub use laneway_core::model::{Route, RouteChoice, RouteRequest, RouteTarget};
     pub use laneway_core::model::{TierChange, TierEdit};
     pub use laneway_core::view::{LaneState, LaneView as Lane, ModelList, QuotaView as Quota};
@@ -58,7 +58,7 @@ pub mod lanes {
 pub mod children {
     pub use laneway_core::model::{Child, ChildReport, ReportKind};
     pub use laneway_core::model::{FoundNotes, Note, NoteDraft, NoteLayout, NoteQuery};
-    pub use laneway_core::{api::Spawned, prompt::ChildRequest, view::ChildView};
+    pub use laneway_core::{api::SpawnedChild, prompt::ChildRequest, view::ChildView};
 }
 
 /// Every operation, for [`Runtime::call`] and [`Parent::call`], with the types that only operations have.
@@ -74,7 +74,7 @@ pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_adapters::drivers::locate_program;
     pub use laneway_core::model::{Account, Credits, ModelBilling, QuotaReading, Window};
-    pub use laneway_core::model::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits};
+    pub use laneway_core::model::{Attach, OwnSandbox, Product, ProgramSearch, Protocol, Sandbox, Traits};
     pub use laneway_core::model::{Exchange, Outcome, Turn};
     pub use laneway_core::model::{Guards, NetworkHost, TurnOptions, Vars};
     pub use laneway_core::ports::driver::*;

@@ -9,7 +9,7 @@ use laneway_core::{
 };
 
 use crate::JobOutcome::{Asking, InProgress};
-use crate::children::{ChildReport, ChildRequest, FoundNotes, NoteDraft, NoteQuery, Spawned};
+use crate::children::{ChildReport, ChildRequest, FoundNotes, NoteDraft, NoteQuery, SpawnedChild};
 use crate::{Job, JobId, Result, Runtime, Task, op, op::Session, runtime::calls};
 
 /// A session that leads children, with their inbox and ledger. Made by [`Runtime::parent`]. A child is named by the lane
@@ -66,9 +66,9 @@ impl Parent {
 
 calls! { Parent:
     /// Spawns a child on the tier that the task's difficulty calls for. A [`ChildRequest`] adds a label and notes.
-    spawn(request: impl Into<ChildRequest>) -> Spawned = op::SpawnChild(request.into());
+    spawn(request: impl Into<ChildRequest>) -> SpawnedChild = op::SpawnChild(request.into());
     /// Gives a child another job, in its thread and on its tier.
-    continue_child(child: &LaneId, task: Task) -> Spawned
+    continue_child(child: &LaneId, task: Task) -> SpawnedChild
         = op::ContinueChild { child: child.to_string(), task };
     /// Answers a child's question, or gives it context: in its running turn if it can, and else as its next job.
     supply(child: &LaneId, text: &str) -> Job

@@ -3,7 +3,7 @@
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use laneway_actors::{Query, Supervisor};
+use laneway_actors::{ReadHandler, Supervisor};
 use laneway_adapters::store::SledStore;
 use laneway_core::model::Origin;
 use tokio_util::sync::CancellationToken;
@@ -65,7 +65,7 @@ impl Runtime {
         }
     }
 
-    fn query<O: Query>(&self, operation: O) -> Result<O::Output> {
+    fn query<O: ReadHandler>(&self, operation: O) -> Result<O::Output> {
         if self.stopped.is_cancelled() {
             return Err(Error::Stopped);
         }

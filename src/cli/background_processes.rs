@@ -13,7 +13,7 @@ use laneway_adapters::{
     home::Home,
     keeper::{pool::KeeperPool, process::KeeperProcess},
     os, port_forward, process_env, remote,
-    socket::{Listener, Startup},
+    socket::{Listener, StartupStatus},
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
 use laneway_core::{Error, StoreError, model::NetworkHost, ports::Keepers};
@@ -85,24 +85,24 @@ fn drivers(home: &Home) -> Arc<Drivers> {
 }
 
 /// Opens a service, and tells whoever started it how that went.
-async fn start<T>(home: &Home, open: impl Future<Output = Result<T, Startup>>) -> Option<T> {
+async fn start<T>(home: &Home, open: impl Future<Output = Result<T, StartupStatus>>) -> Option<T> {
     os::leave_terminal();
     let opened = match logging::start(home) {
         Ok(()) => open.await,
-        Err(problem) => Err(Startup::Failed(problem)),
+        Err(problem) => Err(StartupStatus::Failed(problem)),
     };
-    let startup = opened.as_ref().err().unwrap_or(&Startup::Ready);
+    let startup = opened.as_ref().err().unwrap_or(&StartupStatus::Ready);
     // Whoever that was may be gone by now.
     let _ = writeln!(io::stdout(), "{}", serde_json::json!(startup));
     opened.ok()
 }
 
-async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
-    let failed = |error: io::Error| Startup::Failed(error.to_string());
+async fn open(home: &Home) -> Result<(Runtime, Listener), StartupStatus> {
+    let failed = |error: io::Error| StartupStatus::Failed(error.to_string());
     let builder = Runtime::builder(home.path()).keeper_binary(os::binary::own().map_err(failed)?);
     let runtime = builder.open_paused().await.map_err(|error| match error {
-        Error::Store(StoreError::InUse { .. }) => Startup::Busy(error.to_string()),
-        error => Startup::Failed(error.to_string()),
+        Error::Store(StoreError::InUse { .. }) => StartupStatus::Busy(error.to_string()),
+        error => StartupStatus::Failed(error.to_string()),
     })?;
     Ok((runtime, socket(home).listen().await.map_err(failed)?))
 }

@@ -6,8 +6,8 @@ use laneway_adapters::{
     home::Home,
     os::binary,
     socket::{
-        Greeting, Lines, REBIND_POLL, Socket, Startup, Stream, Unresponsive, connect_or_start, spawn_service,
-        unless_frozen,
+        Greeting, LineSocket, REBIND_POLL, Socket, StartupStatus, Stream, Unresponsive, connect_or_start,
+        spawn_service, unless_frozen,
     },
 };
 use laneway_binding::{
@@ -40,7 +40,7 @@ pub(super) fn socket(home: &Home) -> Socket {
 }
 
 /// The only answer is that the connection closes, and every version understands the request.
-async fn stop(lines: Lines) -> io::Result<()> {
+async fn stop(lines: LineSocket) -> io::Result<()> {
     let ask = async |lines| {
         let _ = Client::new(lines).call(&Stop {}, Envelope::default()).await;
         Ok(())
@@ -131,13 +131,13 @@ impl DaemonClient {
         self.greet(lines, quiet).await
     }
 
-    async fn start(&self) -> io::Result<Startup> {
+    async fn start(&self) -> io::Result<StartupStatus> {
         let mut command = tokio::process::Command::new(binary::runnable(&binary::own()?));
         command.args(["daemon", "run"]).env("LANEWAY_HOME", self.home.path());
         spawn_service(command, &self.home).await
     }
 
-    async fn greet(&self, lines: Lines, quiet: bool) -> CommandResult<Client<Stream>> {
+    async fn greet(&self, lines: LineSocket, quiet: bool) -> CommandResult<Client<Stream>> {
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
         let mut client = Client::new(lines);
@@ -146,7 +146,7 @@ impl DaemonClient {
     }
 
     /// Connects if there is a daemon. One whose socket has been deleted gets the time to make it again.
-    async fn find(&self) -> io::Result<Option<(Lines, Greeting)>> {
+    async fn find(&self) -> io::Result<Option<(LineSocket, Greeting)>> {
         let (socket, deadline) = (socket(&self.home), Instant::now() + 3 * REBIND_POLL);
         loop {
             let connection = socket.connect().await?;

@@ -20,14 +20,14 @@ use laneway_core::{
 };
 
 pub(super) fn status(job: &JobView) -> String {
-    format!("{} is {}.", job.id, job.standing())
+    format!("{} is {}.", job.id, job.status_text())
 }
 
 /// What stands beside an answer.
 pub(super) fn ending(job: &JobView) -> String {
     let took = job.finished_at.map(|end| format!(" after {}", span(end.since(job.created_at))));
     let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
-    let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.standing(), took.unwrap_or_default())];
+    let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status_text(), took.unwrap_or_default())];
     lines.extend(outcome(job));
     lines.join("\n")
 }
@@ -115,7 +115,7 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
         let age = span(now().since(job.created_at));
         let verdict =
             if job.verdict == Verdict::Unchecked { String::new() } else { format!(", {}", job.verdict) };
-        let status = job.standing() + &verdict;
+        let status = job.status_text() + &verdict;
         [job.id.to_string(), job.lane.to_string(), status, age, or_dash(took), one_line(&job.task, 60)]
     };
     table(["JOB", "LANE", "STATUS", "AGE", "TOOK", "TASK"], jobs.iter().map(row))

@@ -208,7 +208,7 @@ fn side_by_side(jobs: &[JobView]) -> String {
     let row = |job: &JobView| {
         let changes = job.worktree.as_ref().and_then(|worktree| worktree.summary.clone());
         let changes = changes.filter(|summary| !summary.is_empty()).unwrap_or_else(|| "-".into());
-        [job.id.to_string(), job.lane.to_string(), job.standing(), job.verdict.to_string(), changes]
+        [job.id.to_string(), job.lane.to_string(), job.status_text(), job.verdict.to_string(), changes]
     };
     jobs.iter().map(answer).collect::<String>()
         + &render::table(["JOB", "LANE", "STATUS", "VERDICT", "CHANGES"], jobs.iter().map(row))

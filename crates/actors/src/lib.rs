@@ -42,7 +42,7 @@ mod tree;
 mod upkeep;
 
 pub use self::{
-    handlers::{Call, Handler, Query},
+    handlers::{Call, Handler, ReadHandler},
     supervisor::Supervisor,
 };
 

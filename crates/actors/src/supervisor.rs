@@ -11,13 +11,13 @@ use laneway_core::{
 };
 use tokio::sync::watch;
 
-use crate::{Call, Handler, Ports, Query, shared::Shared, tree::Tree};
+use crate::{Call, Handler, Ports, ReadHandler, shared::Shared, tree::SupervisorTree};
 
 /// A running supervisor tree. Clones share it, and it stops when the last is dropped.
 #[derive(Clone)]
 pub struct Supervisor {
     shared: Arc<Shared>,
-    tree: Arc<Tree>,
+    tree: Arc<SupervisorTree>,
 }
 
 impl Supervisor {
@@ -25,7 +25,7 @@ impl Supervisor {
     /// No attempt starts before the first call of [`Self::client_connected`].
     pub async fn start(ports: Ports, env: &Vars) -> Result<Self> {
         let shared = Arc::new(Shared::new(ports, env)?);
-        Ok(Self { tree: Tree::start(&shared).await?.into(), shared })
+        Ok(Self { tree: SupervisorTree::start(&shared).await?.into(), shared })
     }
 
     /// Stops the actors and the idle workers. Keepers that are processes finish their attempts.
@@ -40,7 +40,7 @@ impl Supervisor {
     }
 
     /// Answers `operation` from the records without waiting, if the caller at `origin` may ask it.
-    pub fn query<O: Query>(&self, origin: &Origin, operation: O) -> Result<O::Output> {
+    pub fn query<O: ReadHandler>(&self, origin: &Origin, operation: O) -> Result<O::Output> {
         let call = Call::new(&self.shared, origin)?;
         call.check(O::CALLERS, &operation.access())?;
         operation.answer(&call)

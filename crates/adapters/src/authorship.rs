@@ -32,7 +32,7 @@ pub(crate) struct WorkPeriod {
 
 /// One entry of a record. Times are in nanoseconds since 1970.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Period {
+struct PeriodEntry {
     start: i64,
     /// Whether no other was running at its start, so that those still open had died.
     began_alone: bool,
@@ -78,7 +78,7 @@ impl Drop for WorkPeriod {
 pub(crate) struct Authorship<'a> {
     home: &'a Home,
     /// The periods of each directory.
-    records: HashMap<PathBuf, Rc<[Period]>>,
+    records: HashMap<PathBuf, Rc<[PeriodEntry]>>,
     /// Each path that has been asked about.
     paths: HashMap<PathBuf, PathRecords>,
 }
@@ -86,7 +86,7 @@ pub(crate) struct Authorship<'a> {
 struct PathRecords {
     real: PathBuf,
     /// The path's own record, and those of the directories above it.
-    records: Vec<Rc<[Period]>>,
+    records: Vec<Rc<[PeriodEntry]>>,
 }
 
 impl<'a> Authorship<'a> {
@@ -122,11 +122,11 @@ impl<'a> Authorship<'a> {
     }
 }
 
-fn read(home: &Home, root: &Path) -> Vec<Period> {
+fn read(home: &Home, root: &Path) -> Vec<PeriodEntry> {
     let bytes = fs::read(record_of(home, root)).unwrap_or_default();
     let (entries, _) = bytes.as_chunks::<NUMBER_BYTES>().0.as_chunks();
     let entries = entries.iter().map(|numbers| numbers.map(i64::from_le_bytes));
-    let periods = entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end });
+    let periods = entries.map(|[start, alone, end]| PeriodEntry { start, began_alone: alone != 0, end });
     let periods = normalize(periods.collect());
     // If its keeper has died, an empty period ends it, and what the user saves from now on is theirs.
     if periods.last().is_some_and(|period| period.end == OPEN) {
@@ -136,7 +136,7 @@ fn read(home: &Home, root: &Path) -> Vec<Period> {
 }
 
 /// Sorts `periods`, ends those that died, and has each end no sooner than the one before it.
-fn normalize(mut periods: Vec<Period>) -> Vec<Period> {
+fn normalize(mut periods: Vec<PeriodEntry>) -> Vec<PeriodEntry> {
     periods.sort_unstable();
     let mut next_alone = OPEN;
     for period in periods.iter_mut().rev() {
@@ -155,7 +155,7 @@ fn normalize(mut periods: Vec<Period>) -> Vec<Period> {
     periods
 }
 
-fn covers(periods: &[Period], time: i64) -> bool {
+fn covers(periods: &[PeriodEntry], time: i64) -> bool {
     let begun = &periods[..periods.partition_point(|period| period.start < time)];
     begun.last().is_some_and(|period| time <= period.end)
 }
@@ -176,8 +176,9 @@ mod tests {
     #[test]
     fn periods_may_overlap_and_one_that_died_lasts_until_another_begins_alone() {
         let periods = [(2, true, 7), (3, false, 4), (9, true, OPEN), (10, false, 11), (13, true, 14)];
-        let periods =
-            normalize(periods.map(|(start, began_alone, end)| Period { start, began_alone, end }).into());
+        let periods = normalize(
+            periods.map(|(start, began_alone, end)| PeriodEntry { start, began_alone, end }).into(),
+        );
         let covered: Vec<_> = (0..=16).filter(|time| covers(&periods, *time)).collect();
         assert_eq!(covered, [3, 4, 5, 6, 7, 10, 11, 12, 13, 14]);
     }

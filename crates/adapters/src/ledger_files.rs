@@ -12,7 +12,7 @@ use cap_std::{
 use laneway_core::{
     Error, Result,
     base::{encoding, limits},
-    ports::{Ledgers, Stamp},
+    ports::{LedgerPath, LedgerStamp, Ledgers},
 };
 
 use crate::{disk::if_found, os};
@@ -21,16 +21,16 @@ use crate::{disk::if_found, os};
 pub struct LedgerFiles;
 
 impl Ledgers for LedgerFiles {
-    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>> {
-        let stamp = within(workspace, file, "read", |workspace| stamp(workspace, file))?;
+    fn stamp(&self, at: &LedgerPath) -> Result<Option<LedgerStamp>> {
+        let stamp = within(at, "read", stamp)?;
         let size = stamp.map_or(0, |(size, ..)| size);
         let advice = "move its older lines to another file";
-        Error::check_bytes(workspace.join(file).display(), size, limits::LEDGER_BYTES, advice)?;
+        Error::check_bytes(at.workspace.join(&at.file).display(), size, limits::LEDGER_BYTES, advice)?;
         Ok(stamp)
     }
 
-    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>> {
-        within(workspace, file, "read", |workspace| match workspace.read(file) {
+    fn read(&self, at: &LedgerPath) -> Result<Vec<u8>> {
+        within(at, "read", |workspace, file| match workspace.read(file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             // Its lines do not end in the byte of a line feed, so the next write converts it.
             Ok(bytes) if encoding::is_utf16(&bytes) => Ok(encoding::decode_lines(&bytes).into_bytes()),
@@ -38,13 +38,13 @@ impl Ledgers for LedgerFiles {
         })
     }
 
-    fn append(&self, root: &Path, file: &Path, line: &str) -> Result<(Option<Stamp>, Option<Stamp>)> {
+    fn append(&self, at: &LedgerPath, line: &str) -> Result<(Option<LedgerStamp>, Option<LedgerStamp>)> {
         // Appending to UTF-16 would make a file that is neither one thing nor the other.
-        while within(root, file, "read", |workspace| is_utf16(workspace, file))? {
-            let stamp = self.stamp(root, file)?;
-            self.replace(root, file, &self.read(root, file)?, stamp)?;
+        while within(at, "read", is_utf16)? {
+            let stamp = self.stamp(at)?;
+            self.replace(at, &self.read(at)?, stamp)?;
         }
-        within(root, file, "write", |workspace| {
+        within(at, "write", |workspace, file| {
             let before = stamp(workspace, file)?;
             let directory = file.parent().unwrap_or(file);
             if before.is_none() {
@@ -62,7 +62,9 @@ impl Ledgers for LedgerFiles {
             let after = stamp_of(&ledger.metadata()?);
             ledger.sync_data()?;
             if before.is_none() {
-                directory.ancestors().try_for_each(|directory| os::sync_directory(&root.join(directory)))?;
+                directory
+                    .ancestors()
+                    .try_for_each(|directory| os::sync_directory(&at.workspace.join(directory)))?;
             }
             // If someone else wrote meanwhile, no stamp stands for the notes that the caller knows of.
             let is_alone = after.0 == before.map_or(0, |(size, ..)| size) + text.len() as u64;
@@ -70,14 +72,8 @@ impl Ledgers for LedgerFiles {
         })
     }
 
-    fn replace(
-        &self,
-        root: &Path,
-        file: &Path,
-        contents: &[u8],
-        unless_changed: Option<Stamp>,
-    ) -> Result<bool> {
-        within(root, file, "write", |workspace| {
+    fn replace(&self, at: &LedgerPath, contents: &[u8], unless_changed: Option<LedgerStamp>) -> Result<bool> {
+        within(at, "write", |workspace, file| {
             let name = file.with_extension(format!("{}.draft", uuid::Uuid::new_v4().simple()));
             let mut draft = workspace.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
             let mut replace = || {
@@ -87,7 +83,7 @@ impl Ledgers for LedgerFiles {
                 if is_unchanged {
                     workspace.rename(&name, workspace, file)?;
                 }
-                os::sync_directory(&root.join(file.parent().unwrap_or(file))).map(|()| is_unchanged)
+                os::sync_directory(&at.workspace.join(file.parent().unwrap_or(file))).map(|()| is_unchanged)
             };
             let replaced = replace();
             let _ = workspace.remove_file(&name);
@@ -96,14 +92,9 @@ impl Ledgers for LedgerFiles {
     }
 }
 
-fn within<T>(
-    workspace: &Path,
-    file: &Path,
-    action: &'static str,
-    work: impl FnOnce(&Dir) -> io::Result<T>,
-) -> Result<T> {
-    let done = Dir::open_ambient_dir(workspace, ambient_authority()).and_then(|workspace| work(&workspace));
-    done.map_err(Error::io(action, &workspace.join(file)))
+fn within<T>(at: &LedgerPath, verb: &'static str, work: impl Fn(&Dir, &Path) -> io::Result<T>) -> Result<T> {
+    let done = Dir::open_ambient_dir(&at.workspace, ambient_authority()).and_then(|it| work(&it, &at.file));
+    done.map_err(Error::io(verb, &at.workspace.join(&at.file)))
 }
 
 fn is_utf16(workspace: &Dir, file: &Path) -> io::Result<bool> {
@@ -114,14 +105,14 @@ fn is_utf16(workspace: &Dir, file: &Path) -> io::Result<bool> {
     Ok(encoding::is_utf16(&start))
 }
 
-fn stamp(workspace: &Dir, file: &Path) -> io::Result<Option<Stamp>> {
+fn stamp(workspace: &Dir, file: &Path) -> io::Result<Option<LedgerStamp>> {
     match if_found(workspace.metadata(file))? {
         Some(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
         found => Ok(found.as_ref().map(stamp_of)),
     }
 }
 
-fn stamp_of(metadata: &Metadata) -> Stamp {
+fn stamp_of(metadata: &Metadata) -> LedgerStamp {
     let [created, modified] =
         [metadata.created(), metadata.modified()].map(|time| time.ok().map(|time| time.into_std()));
     (metadata.len(), created, modified)

@@ -22,7 +22,7 @@ pub fn facts(job: &JobView) -> impl Iterator<Item = (&'static str, String)> {
     let took = job.finished_at.zip(job.started_at).map(|(end, start)| span(end.since(start)));
     let others = job.group.iter().filter(|id| **id != job.id);
     let facts = [
-        ("Status", Some(job.standing())),
+        ("Status", Some(job.status_text())),
         ("Lane", Some(format!("{} ({})", job.lane, job.worker))),
         ("Directory", Some(format!("{} ({})", job.cwd.display(), job.authority))),
         ("Allowed", (!job.allowed.is_empty()).then(|| listed(&job.allowed))),
@@ -45,7 +45,7 @@ pub fn facts(job: &JobView) -> impl Iterator<Item = (&'static str, String)> {
 
 /// A job's status and verdict, for whoever had its checks run.
 pub fn verdict(job: &JobView) -> String {
-    format!("{} is {}, {}.", job.id, job.standing(), job.verdict)
+    format!("{} is {}, {}.", job.id, job.status_text(), job.verdict)
 }
 
 /// The reply to whoever steered a job.

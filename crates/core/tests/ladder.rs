@@ -8,8 +8,8 @@ use laneway_core::{
     Authority, Timestamp,
     base::Session,
     model::{
-        Approval, AutoOptIn, Child, ChildrenConfig, Condition, Ladder, NudgeRule, PackLimits, Route,
-        RouteRequest, RouteTarget, RoutingRules, SessionRole, Tier,
+        Approval, AutoOptIn, Child, ChildrenConfig, Ladder, NudgeRule, PackLimits, Route, RouteRequest,
+        RouteTarget, RoutingRules, SessionRole, Tier, TierCondition,
     },
     rules::{SessionRights, children},
 };
@@ -53,12 +53,12 @@ fn tags() -> impl Strategy<Value = Vec<String>> {
 
 fn ladder() -> impl Strategy<Value = Ladder> {
     let condition = select(vec![
-        Condition::Usable,
-        Condition::Usable,
-        Condition::Off,
-        Condition::Unavailable { reason: String::new() },
-        Condition::Cooling { reason: String::new(), until: Timestamp(9) },
-        Condition::Marked { reason: String::new() },
+        TierCondition::Usable,
+        TierCondition::Usable,
+        TierCondition::Off,
+        TierCondition::Unavailable { reason: String::new() },
+        TierCondition::Cooling { reason: String::new(), until: Timestamp(9) },
+        TierCondition::Marked { reason: String::new() },
     ]);
     (prop::collection::vec((1..=10u8, tags(), condition), 0..=10), any::<bool>()).prop_map(
         |(tiers, has_host)| {
@@ -82,8 +82,8 @@ proptest! {
     fn routing_never_picks_an_unusable_tier_or_a_stronger_one_than_needed(ladder in ladder(), difficulty in 1..=10u8, needs in tags()) {
         let wish = RouteRequest { difficulty: Some(difficulty), tier: None, needs };
         let chain = ladder.choose(&wish).map(|choice| choice.chain).unwrap_or_default();
-        let with = |wanted: fn(&Condition) -> bool| ladder.tiers.iter().filter(move |(_, condition)| wanted(condition)).map(|(tier, _)| tier);
-        let mut usable: Vec<_> = with(|condition| *condition == Condition::Usable).collect();
+        let with = |wanted: fn(&TierCondition) -> bool| ladder.tiers.iter().filter(move |(_, condition)| wanted(condition)).map(|(tier, _)| tier);
+        let mut usable: Vec<_> = with(|condition| *condition == TierCondition::Usable).collect();
         let has_tags = |tier: &&Tier| wish.needs.iter().all(|need| tier.tags.contains(need));
         if usable.iter().any(has_tags) {
             usable.retain(has_tags);
@@ -91,8 +91,8 @@ proptest! {
 
         let Some(picked) = usable.iter().position(|tier| Some(*tier) == chain.first()) else {
             prop_assert!(usable.is_empty());
-            let is_marked = with(|condition| matches!(condition, Condition::Marked { .. })).count() > 0;
-            let is_cooling = with(|condition| matches!(condition, Condition::Cooling { .. })).count() > 0;
+            let is_marked = with(|condition| matches!(condition, TierCondition::Marked { .. })).count() > 0;
+            let is_cooling = with(|condition| matches!(condition, TierCondition::Cooling { .. })).count() > 0;
             let expected = (ladder.has_host && !is_cooling).then_some(if is_marked { "fallback" } else { "inherit" });
             prop_assert_eq!(chain.first().map(|tier| tier.id.as_str()), expected);
             return Ok(());

@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use laneway_adapters::{
     config::ConfigFile,
-    legacy::{self, ImportOptions, ImportPlan, ImportSummary, Installed, Sources},
+    legacy::{self, ImportOptions, ImportPlan, ImportSummary, InstalledPlugin, OldFiles},
 };
 use laneway_core::{
     Error, JobId,
@@ -48,7 +48,7 @@ struct Summary {
     report: ImportSummary,
     #[serde(flatten)]
     stored: Option<StoredCounts>,
-    installed: Vec<Installed>,
+    installed: Vec<InstalledPlugin>,
 }
 
 #[derive(Default, Serialize)]
@@ -62,8 +62,8 @@ impl Cli {
     pub(super) async fn import_predecessors(mut self, options: Options) -> CommandResult {
         let (home, env) = (self.daemon.home.clone(), self.daemon.env.clone());
         let sources = match &options.from {
-            Some(folder) => Sources::within(folder, &env)?,
-            None => Sources::usual(&env, &std::env::current_dir().unwrap_or_default()),
+            Some(folder) => OldFiles::within(folder, &env)?,
+            None => OldFiles::usual(&env, &std::env::current_dir().unwrap_or_default()),
         };
         let installed = legacy::installed(&env);
         if options.decline {

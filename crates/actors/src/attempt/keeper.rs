@@ -5,9 +5,9 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId, Result,
     base::id::fingerprint,
-    model::{AttemptSummary, Ending, LedgerRequest, Note, Progress, Response, Vars},
+    model::{AttemptSummary, CallbackResponse, Ending, LedgerRequest, Note, Progress, Vars},
     ports::{
-        KeeperLine,
+        KeeperConnection, LedgerPath,
         keeper_protocol::{Attempt, Reply, Request},
     },
 };
@@ -19,7 +19,7 @@ use tokio::{
 use tracing::Instrument;
 
 use super::{AttemptCommand, AttemptNews, not_running};
-use crate::{lane::Needs, ledger::LedgerFile, tree::registry};
+use crate::{lane::Needs, tree::registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
 const NEWS_DELAY: Duration = Duration::from_millis(100);
@@ -51,7 +51,7 @@ pub(super) struct AttemptFollower<F> {
     canceled: Option<Instant>,
     steers: HashMap<String, (String, registry::Reply<()>)>,
     commands: UnboundedReceiver<AttemptCommand>,
-    ledger_requests: JoinSet<(u64, Response)>,
+    ledger_requests: JoinSet<(u64, CallbackResponse)>,
     seen: u64,
     report: AttemptSummary,
     news_due: Option<Instant>,
@@ -159,7 +159,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
     }
 
     /// `None` means that the connection ended first.
-    async fn listen(&mut self, line: &mut dyn KeeperLine) -> Option<AttemptNews> {
+    async fn listen(&mut self, line: &mut dyn KeeperConnection) -> Option<AttemptNews> {
         let attempt = self.id;
         line.send(self.start.clone().map_or(Request::Events { attempt, after: self.seen }, Request::Start));
         if self.canceled.is_some() {
@@ -254,7 +254,7 @@ async fn answer_ledger_request(
     request: LedgerRequest,
 ) -> Result<String> {
     let (config, job) = (needs.config.working()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
-    let file = LedgerFile::new(&config, job.ledger_for(&request, &config.supa)?);
+    let file = LedgerPath::new(&config, job.ledger_for(&request, &config.supa)?);
     match request {
         LedgerRequest::Write(draft) => {
             let request = fingerprint([format!("{attempt}.{id}")]);

@@ -10,7 +10,7 @@ use laneway_core::{
     view::{ChildView, JobView},
 };
 
-use super::{Call, Handler, Query, submit::SubmissionPurpose};
+use super::{Call, Handler, ReadHandler, submit::SubmissionPurpose};
 use crate::inbox::TakeRequest;
 
 queries! {
@@ -24,7 +24,7 @@ handlers! {
 }
 
 impl Handler for SpawnChild {
-    async fn handle(self, call: &Call) -> Result<Spawned> {
+    async fn handle(self, call: &Call) -> Result<SpawnedChild> {
         let (mut request, parent, config) = (self.0, call.rights()?, call.shared.config.working()?);
         let open = call.shared.child_limits.count(&parent.session.id);
         let level = children::check_spawn(parent, &config.supa, open, &request.task)?;
@@ -43,12 +43,12 @@ impl Handler for SpawnChild {
         let task = children::first_task(request.task, &parent.session, &config.supa);
         let job =
             call.submit(task, SubmissionPurpose::Child { label: request.label, level, attachments }).await?;
-        Ok(Spawned { cuts, ..call.spawned(&job) })
+        Ok(SpawnedChild { cuts, ..call.spawned(&job) })
     }
 }
 
 impl Handler for ContinueChild {
-    async fn handle(self, call: &Call) -> Result<Spawned> {
+    async fn handle(self, call: &Call) -> Result<SpawnedChild> {
         let last = call.newest_job(&call.own_child(&self.child)?)?;
         Ok(call.spawned(&call.submit(children::next_task(self.task, &last), SubmissionPurpose::Plain).await?))
     }
@@ -109,14 +109,14 @@ impl Handler for AuthorizeChild {
     }
 }
 
-impl Query for ListChildren {
+impl ReadHandler for ListChildren {
     fn answer(self, call: &Call) -> Result<Vec<ChildView>> {
         let view = |child: Child| call.newest_job(&child).map(|job| ChildView::new(child, &job));
         call.shared.records.children(&call.session()?.id)?.into_iter().map(view).collect()
     }
 }
 
-impl Query for GetChildCards {
+impl ReadHandler for GetChildCards {
     fn answer(self, call: &Call) -> Result<ChildCards> {
         let (records, session) = (&call.shared.records, &self.session);
         let children = records.children(session)?;
@@ -158,7 +158,7 @@ impl Handler for PeekReports {
 }
 
 impl Call {
-    async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<Drained> {
+    async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<DrainedReports> {
         let take = TakeRequest { ids, summary, request: fingerprint([self.request_id()]) };
         self.shared.inboxes.take(&self.session()?.id, take).await
     }
@@ -176,9 +176,9 @@ impl Call {
         })
     }
 
-    fn spawned(&self, job: &Job) -> Spawned {
+    fn spawned(&self, job: &Job) -> SpawnedChild {
         let why = job.routing().map(|routing| routing.why.clone()).unwrap_or_default();
         let route = job.tier().map_or(why.clone(), |tier| format!("{tier}: {why}"));
-        Spawned { job: self.summary(job), route, pack_bytes: job.input().packet.len, cuts: Vec::new() }
+        SpawnedChild { job: self.summary(job), route, pack_bytes: job.input().packet.len, cuts: Vec::new() }
     }
 }

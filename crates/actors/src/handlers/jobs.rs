@@ -18,7 +18,7 @@ use laneway_core::{
     view::{Filter, JobView},
 };
 
-use super::{Call, Handler, Query};
+use super::{Call, Handler, ReadHandler};
 use crate::{blocking, shared::Shared};
 
 /// How often a log is looked at while someone follows it.
@@ -54,11 +54,11 @@ impl Handler for GetJob {
 }
 
 impl Handler for GetOverview {
-    async fn handle(self, call: &Call) -> Result<Overview> {
+    async fn handle(self, call: &Call) -> Result<JobsOverview> {
         let ((counts, jobs), own) = (call.readable_jobs(call.resolved(self.0)?).await?, &call.session()?.id);
         let other_sessions = call.shared.hosts.sessions().iter().filter(|id| *id != own).count();
         let (jobs, has_losses) = (call.summaries(&jobs), GetDamage {}.answer(call)?.has_losses());
-        Ok(Overview { counts, jobs, other_sessions, has_losses })
+        Ok(JobsOverview { counts, jobs, other_sessions, has_losses })
     }
 }
 
@@ -79,7 +79,7 @@ impl Handler for ReadLog {
     }
 }
 
-impl Query for ReadLogBack {
+impl ReadHandler for ReadLogBack {
     fn answer(self, call: &Call) -> Result<LogPage> {
         let attempts = call.job(self.job)?.run().attempts.saturating_sub(1);
         let end = self.end.filter(|end| end.attempts <= attempts);

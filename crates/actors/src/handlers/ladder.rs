@@ -12,7 +12,7 @@ use laneway_core::{
 };
 use serde_json::json;
 
-use super::{Call, Handler, Query, submit::SubmissionPurpose};
+use super::{Call, Handler, ReadHandler, submit::SubmissionPurpose};
 use crate::config_editor::ConfigEdit;
 
 /// How far back the totals of routes go.
@@ -35,7 +35,7 @@ impl Handler for ListTiers {
     }
 }
 
-impl Query for GetLadderSource {
+impl ReadHandler for GetLadderSource {
     fn answer(self, call: &Call) -> Result<LadderSource> {
         let config = call.config()?;
         let (nearest, _) = call.shared.directories.ladder(&call.origin, &config);
@@ -136,7 +136,7 @@ impl Handler for ProbeRoutes {
     }
 }
 
-impl Query for GetRouteTotals {
+impl ReadHandler for GetRouteTotals {
     fn answer(self, call: &Call) -> Result<RouteTotals> {
         let (records, now) = (&call.shared.records, call.shared.clock.now());
         let own: Vec<_> = records.children(&call.session()?.id)?.into_iter().map(|child| child.id).collect();

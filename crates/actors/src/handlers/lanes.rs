@@ -11,7 +11,7 @@ use laneway_core::{
     view::{LaneState, LaneView, ModelList, ProductStatus, QuotaView},
 };
 
-use super::{Call, Handler, Query};
+use super::{Call, Handler, ReadHandler};
 use crate::{blocking, config_editor::ConfigEdit};
 
 impl Handler for SaveLane {
@@ -100,7 +100,7 @@ impl Handler for Doctor {
     }
 }
 
-impl Query for GetQuota {
+impl ReadHandler for GetQuota {
     fn answer(self, call: &Call) -> Result<Vec<QuotaView>> {
         let (config, products, env) = (call.config()?, &call.shared.products, &call.origin.env);
         let view = |(lane, product): (Option<&LaneId>, &Product)| {

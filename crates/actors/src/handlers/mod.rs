@@ -13,10 +13,10 @@ macro_rules! handlers {
     )*};
 }
 
-/// Implements [`Query`] for operations that one expression answers.
+/// Implements [`ReadHandler`] for operations that one expression answers.
 macro_rules! queries {
     ($($name:ident $fields:tt => |$call:ident| $output:expr;)*) => {$(
-        impl Query for $name {
+        impl ReadHandler for $name {
             fn answer(self, $call: &Call) -> Result<Self::Output> {
                 let $name $fields = self;
                 $output
@@ -59,12 +59,12 @@ pub trait Handler: Operation {
 }
 
 /// An operation that is answered from the records, without waiting.
-pub trait Query: Operation {
+pub trait ReadHandler: Operation {
     /// Answers a `call` that has been checked.
     fn answer(self, call: &Call) -> Result<Self::Output>;
 }
 
-impl<Q: Query> Handler for Q {
+impl<Q: ReadHandler> Handler for Q {
     async fn handle(self, call: &Call) -> Result<Self::Output> {
         self.answer(call)
     }

@@ -5,13 +5,13 @@ use laneway_core::{
     api::*,
     base::id::fingerprint,
     model::{Approval, Note, NoteQuery, ReportKind, SessionRole, SessionSetup},
+    ports::LedgerPath,
     prompt::session::{approval_note, session_setup},
     rules::SessionRights,
     view::Filter,
 };
 
-use super::{Call, Handler, Query};
-use crate::ledger::LedgerFile;
+use super::{Call, Handler, ReadHandler};
 
 handlers! {
     OptIn { on } => |call| call.shared.inboxes.opt_in(&call.session()?.id, on).await;
@@ -33,7 +33,7 @@ impl Handler for GetSessionSetup {
     }
 }
 
-impl Query for IsInScope {
+impl ReadHandler for IsInScope {
     fn answer(self, call: &Call) -> Result<bool> {
         let includes = |all: bool, session| Ok(all && call.for_session(session)?.rights()?.scope.is_some());
         self.sessions.into_iter().try_fold(true, includes)
@@ -66,9 +66,9 @@ impl Handler for RequestApproval {
     }
 }
 
-impl Query for GetSessionStatus {
+impl ReadHandler for GetSessionStatus {
     fn answer(self, call: &Call) -> Result<SessionStatus> {
-        let (rights, config, LedgerFile { workspace, file }) =
+        let (rights, config, LedgerPath { workspace, file }) =
             (call.rights()?, call.config()?, call.ledger()?);
         Ok(SessionStatus {
             role: rights.role,
@@ -81,7 +81,7 @@ impl Query for GetSessionStatus {
     }
 }
 
-impl Query for GetSessionJobs {
+impl ReadHandler for GetSessionJobs {
     fn answer(self, call: &Call) -> Result<SessionJobs> {
         let (Self { session, limit }, records) = (self, &call.shared.records);
         let open = records.open_ids(&session.id)?;
@@ -109,7 +109,7 @@ impl Handler for WriteNote {
 }
 
 impl Call {
-    fn ledger(&self) -> Result<LedgerFile> {
-        Ok(LedgerFile::new(&*self.shared.config.working()?, self.rights()?.ledger_workspace().to_owned()))
+    fn ledger(&self) -> Result<LedgerPath> {
+        Ok(LedgerPath::new(&*self.shared.config.working()?, self.rights()?.ledger_workspace().to_owned()))
     }
 }

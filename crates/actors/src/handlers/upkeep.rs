@@ -2,7 +2,7 @@
 
 use laneway_core::{Result, api::*, model::Damage, records::archive};
 
-use super::{Call, Handler, Query};
+use super::{Call, Handler, ReadHandler};
 use crate::blocking;
 
 queries! {

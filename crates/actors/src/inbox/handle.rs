@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use laneway_core::{
     JobId, LaneId, Result,
-    api::Drained,
+    api::DrainedReports,
     model::{ChildReport, Nudge},
 };
 
@@ -65,7 +65,7 @@ impl InboxHandle {
         self.ask(session, Message::Peek).await
     }
 
-    pub async fn take(&self, session: &str, take: TakeRequest) -> Result<Drained> {
+    pub async fn take(&self, session: &str, take: TakeRequest) -> Result<DrainedReports> {
         self.ask(session, |reply| Message::Take(take.clone(), reply)).await
     }
 

@@ -10,7 +10,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use laneway_core::{
     Job, JobId, Status, StoreResult,
-    api::Drained,
+    api::DrainedReports,
     model::{ChildReport, ConsentQuestion, Notice, Nudge, SessionRecord},
     ports::{Clock, Host, HostAway},
     records::Records,
@@ -47,7 +47,7 @@ pub(crate) enum Message {
     Post(Box<PostedReport>),
     Flush,
     Peek(Reply<Vec<ChildReport>>),
-    Take(TakeRequest, Reply<Drained>),
+    Take(TakeRequest, Reply<DrainedReports>),
     /// Reports have gathered, and the session is idle.
     Wake,
     OptIn(bool, Reply<()>),

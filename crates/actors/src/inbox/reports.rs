@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
     Error, LaneId, Result, StoreResult,
-    api::Drained,
+    api::DrainedReports,
     model::{ChildReport, Notice},
     ports::Host,
     prompt,
@@ -71,13 +71,13 @@ impl InboxActor {
     pub(super) async fn take(
         &mut self,
         TakeRequest { ids, summary, request }: TakeRequest,
-    ) -> Result<Drained> {
+    ) -> Result<DrainedReports> {
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");
         let mut batch = records.batch();
         let mut receipts = batch.receipts(owner)?;
         if let Some(text) = receipts.get(&request) {
-            return Ok(Drained { reports: Vec::new(), text: text.to_owned(), notice_id });
+            return Ok(DrainedReports { reports: Vec::new(), text: text.to_owned(), notice_id });
         }
         let named: BTreeSet<_> = ids.iter().filter_map(|id| ChildReport::seq_of(id)).collect();
         let find = |seq: &u64| records.report(owner, *seq).transpose();
@@ -113,7 +113,7 @@ impl InboxActor {
         receipts.add(request, text.clone(), REMEMBERED_TAKES);
         batch.put_receipts(owner, &receipts);
         batch.commit().await?;
-        Ok(Drained { reports, text, notice_id })
+        Ok(DrainedReports { reports, text, notice_id })
     }
 
     /// Lets unread reports gather for a while, and then waits for the parent to be idle.

@@ -19,10 +19,10 @@ pub(crate) struct Secrets {
     /// What each unfinished job was submitted with.
     own: Mutex<HashMap<JobId, Vars>>,
     /// The variables of the latest hosts, newest first, for jobs whose own were lost in a restart.
-    offered: Mutex<HashMap<String, VecDeque<KnownValue>>>,
+    offered: Mutex<HashMap<String, VecDeque<KnownSecret>>>,
 }
 
-struct KnownValue {
+struct KnownSecret {
     value: String,
     /// The directory of the client that offered the value.
     directory: Option<PathBuf>,
@@ -45,7 +45,7 @@ impl Secrets {
             let offers = offered.entry(name.clone()).or_default();
             offers.retain(|offer| offer.value != *value);
             let directory = env.get("PWD").map(PathBuf::from);
-            offers.push_front(KnownValue { value: value.clone(), directory });
+            offers.push_front(KnownSecret { value: value.clone(), directory });
             offers.truncate(OFFERS);
         }
     }
@@ -58,9 +58,9 @@ impl Secrets {
         }
         // A job from a store that has no digests takes its secrets only from a host in its own directory.
         let is_there =
-            |offer: &KnownValue| offer.directory.as_ref().is_some_and(|it| it.starts_with(job.source()));
+            |offer: &KnownSecret| offer.directory.as_ref().is_some_and(|it| it.starts_with(job.source()));
         let is_its =
-            |offer: &&KnownValue| environment.had(name, &offer.value).unwrap_or_else(|| is_there(offer));
+            |offer: &&KnownSecret| environment.had(name, &offer.value).unwrap_or_else(|| is_there(offer));
         let value = self.offered.lock().get(name)?.iter().find(is_its)?.value.clone();
         own.entry(job.id).or_default().0.insert(name.to_owned(), value.clone());
         Some(value)

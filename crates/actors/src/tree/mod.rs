@@ -1,4 +1,4 @@
-//! The supervisor tree, as [`Tree::start`] builds it.
+//! The supervisor tree, as [`SupervisorTree::start`] builds it.
 //!
 //! Each kind of actor has a [registry] above it, which starts and restarts one actor for each key.
 
@@ -16,7 +16,7 @@ use self::registry::{KeysWithWork, Registry, RegistryArguments, RegistryHandle, 
 use crate::{checkout, shared::Shared};
 
 /// The root of the tree. Dropping it stops every actor.
-pub(crate) struct Tree {
+pub(crate) struct SupervisorTree {
     root: ActorCell,
     stopped: CancellationToken,
 }
@@ -30,7 +30,7 @@ type ActorResult<T> = Result<T, ActorProcessingErr>;
 /// A supervisor with fixed children, each of which it starts again if that fails.
 struct FixedSupervisor;
 
-impl Tree {
+impl SupervisorTree {
     pub async fn start(shared: &Shared) -> StoreResult<Self> {
         let ladder = vec![
             registry(shared, &shared.tier_health.0, |_| Ok(Vec::new())),
@@ -59,7 +59,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for SupervisorTree {
     fn drop(&mut self) {
         self.stopped.cancel();
         self.root.stop(None);

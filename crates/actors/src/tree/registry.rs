@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Error, Result, StoreError, StoreResult,
     ports::Clock,
-    rules::{Crashes, Recovery, restart::WINDOW},
+    rules::{CrashResponse, Crashes, restart::WINDOW},
 };
 use parking_lot::Mutex;
 use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
@@ -296,8 +296,8 @@ impl<M: SupervisedActor> State<M> {
         }
         let crashes = self.crashes.entry(key.clone()).or_default();
         let (slot, pause) = match crashes.record(error.to_string(), self.setup.clock.now()) {
-            Recovery::Restart(pause) => (ActorState::Restarting(Vec::new()), pause),
-            Recovery::Degrade(reason) => {
+            CrashResponse::Restart(pause) => (ActorState::Restarting(Vec::new()), pause),
+            CrashResponse::Degrade(reason) => {
                 (ActorState::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
             }
         };

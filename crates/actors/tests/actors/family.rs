@@ -3,8 +3,8 @@
 use laneway_actors::Handler;
 use laneway_core::{
     Authority, Error,
-    api::{ListTiers, OptIn, PeekReports, SpawnChild, Spawned},
-    model::{ChildReport, Condition, Origin, RouteRequest, Task},
+    api::{ListTiers, OptIn, PeekReports, SpawnChild, SpawnedChild},
+    model::{ChildReport, Origin, RouteRequest, Task, TierCondition},
     prompt::ChildRequest,
 };
 use serde_json::{Value, json};
@@ -48,7 +48,7 @@ impl Family {
         self.rig.supervisor.call(&self.parent.with_request(request), operation).await
     }
 
-    pub async fn spawn(&self, difficulty: u8) -> Spawned {
+    pub async fn spawn(&self, difficulty: u8) -> SpawnedChild {
         self.call(SpawnChild(request(difficulty))).await.unwrap()
     }
 
@@ -64,11 +64,11 @@ impl Family {
     /// Each tier's condition, in a word.
     pub async fn conditions(&self) -> Vec<&'static str> {
         let word = |condition| match condition {
-            Condition::Usable => "usable",
-            Condition::Off => "off",
-            Condition::Unavailable { .. } => "unavailable",
-            Condition::Cooling { .. } => "cooling",
-            Condition::Marked { .. } => "marked",
+            TierCondition::Usable => "usable",
+            TierCondition::Off => "off",
+            TierCondition::Unavailable { .. } => "unavailable",
+            TierCondition::Cooling { .. } => "cooling",
+            TierCondition::Marked { .. } => "marked",
         };
         self.call(ListTiers {}).await.unwrap().into_iter().map(|tier| word(tier.condition)).collect()
     }

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use laneway_adapters::{ledger_files::LedgerFiles, store::SledStore};
 use laneway_core::{
     Error, StoreError,
-    ports::{Direction, Ledgers, Stamp, Store},
+    ports::{Direction, LedgerPath, LedgerStamp, Ledgers, Store},
 };
 use tokio::sync::oneshot;
 
@@ -134,34 +134,27 @@ impl FaultyLedgers {
 }
 
 impl Ledgers for FaultyLedgers {
-    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error> {
-        LedgerFiles.stamp(workspace, file)
+    fn stamp(&self, at: &LedgerPath) -> Result<Option<LedgerStamp>, Error> {
+        LedgerFiles.stamp(at)
     }
 
-    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error> {
-        LedgerFiles.read(workspace, file)
+    fn read(&self, at: &LedgerPath) -> Result<Vec<u8>, Error> {
+        LedgerFiles.read(at)
     }
 
     fn append(
         &self,
-        workspace: &Path,
-        file: &Path,
+        at: &LedgerPath,
         line: &str,
-    ) -> Result<(Option<Stamp>, Option<Stamp>), Error> {
-        let stamps = LedgerFiles.append(workspace, file, line);
+    ) -> Result<(Option<LedgerStamp>, Option<LedgerStamp>), Error> {
+        let stamps = LedgerFiles.append(at, line);
         let is_due =
             self.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_ok();
         assert!(!is_due, "scripted panic");
         stamps
     }
 
-    fn replace(
-        &self,
-        workspace: &Path,
-        file: &Path,
-        contents: &[u8],
-        stamp: Option<Stamp>,
-    ) -> Result<bool, Error> {
-        LedgerFiles.replace(workspace, file, contents, stamp)
+    fn replace(&self, at: &LedgerPath, contents: &[u8], stamp: Option<LedgerStamp>) -> Result<bool, Error> {
+        LedgerFiles.replace(at, contents, stamp)
     }
 }

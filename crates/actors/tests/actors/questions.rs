@@ -8,8 +8,8 @@ use laneway_core::{
     api::{Cancel, ReadLog, Steer, Submit, SupplyContext, WaitForQuestion},
     base::limits,
     model::{
-        Callback, LedgerRequest, NoteDraft, NoteLayout, NoteQuery, Origin, ReportKind, Response, Task, Vars,
-        WorkerReport,
+        Callback, CallbackResponse, LedgerRequest, NoteDraft, NoteLayout, NoteQuery, Origin, ReportKind,
+        Task, Vars, WorkerReport,
     },
     ports::Cursor,
     view::JobView,
@@ -31,21 +31,21 @@ impl Bridge {
         Self(strings.launch.callbacks.clone().unwrap().env)
     }
 
-    fn ask(&self, question: &str) -> JoinHandle<Response> {
+    fn ask(&self, question: &str) -> JoinHandle<CallbackResponse> {
         let (env, call) = (self.0.clone(), Callback::Question(question.into()));
         tokio::spawn(async move { soon(callback_server::call(&env, call)).await })
     }
 
-    async fn report(&self, kind: ReportKind, text: &str) -> Response {
+    async fn report(&self, kind: ReportKind, text: &str) -> CallbackResponse {
         soon(callback_server::call(&self.0, Callback::Report(WorkerReport { kind, text: text.into() }))).await
     }
 
-    async fn note(&self, text: &str) -> Response {
+    async fn note(&self, text: &str) -> CallbackResponse {
         let draft = NoteDraft { kind: "finding".into(), text: text.into(), ..NoteDraft::default() };
         soon(callback_server::call(&self.0, Callback::Ledger(LedgerRequest::Write(draft)))).await
     }
 
-    async fn notes(&self) -> Response {
+    async fn notes(&self) -> CallbackResponse {
         soon(callback_server::call(
             &self.0,
             Callback::Ledger(LedgerRequest::Show(NoteQuery::Last(9), NoteLayout::OldestFirst)),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{ConfigFile, edit, replace};
 
 /// The config as it would be saved. It never has a mistake.
-pub struct Draft<'a> {
+pub struct ConfigDraft<'a> {
     file: &'a ConfigFile,
     original: String,
     text: String,
@@ -15,7 +15,7 @@ pub struct Draft<'a> {
     config: Config,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ConfigDraft<'a> {
     /// Starts from what `file` holds now.
     pub fn of(file: &'a ConfigFile) -> Result<Self, ConfigError> {
         let text = file.read()?;

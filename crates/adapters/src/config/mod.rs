@@ -26,10 +26,10 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 pub(crate) use self::parse::Node;
-pub use self::{draft::Draft, parse::parse};
+pub use self::{draft::ConfigDraft, parse::parse};
 use crate::{
     drivers::{Drivers, WITHOUT_CUSTOM},
-    os::Stamp,
+    os::FileStamp,
 };
 
 /// The coarsest that a file system keeps times. Two edits this close together can leave the same stamp.
@@ -51,15 +51,15 @@ pub struct ConfigFile {
     /// What applies where the file says nothing.
     base: Value,
     workspace_root: Option<String>,
-    parsed: Mutex<Option<Parsed>>,
+    parsed: Mutex<Option<ParsedConfig>>,
 }
 
 /// The text that was last parsed.
-struct Parsed {
+struct ParsedConfig {
     text: String,
     config: Arc<Config>,
     /// The file's stamp at that time, if no later edit can have the same.
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
 }
 
 impl ConfigFile {
@@ -164,8 +164,8 @@ impl ConfigSource for ConfigFile {
             file.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age > TIME_GRAIN))
         };
         let stamp = match fs::metadata(&self.path) {
-            Ok(file) => is_settled(&file).then(|| Stamp::of(&file)),
-            Err(error) => (error.kind() == io::ErrorKind::NotFound).then(Stamp::default),
+            Ok(file) => is_settled(&file).then(|| FileStamp::of(&file)),
+            Err(error) => (error.kind() == io::ErrorKind::NotFound).then(FileStamp::default),
         };
         let mut parsed = self.parsed.lock();
         if let Some(last) = parsed.as_ref().filter(|last| stamp.is_some() && last.stamp == stamp) {
@@ -176,7 +176,7 @@ impl ConfigSource for ConfigFile {
             Some(last) => Arc::clone(&last.config),
             None => Arc::new(self.parse(&text)?),
         };
-        *parsed = Some(Parsed { text, config: Arc::clone(&config), stamp });
+        *parsed = Some(ParsedConfig { text, config: Arc::clone(&config), stamp });
         Ok(config)
     }
 

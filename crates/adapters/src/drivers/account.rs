@@ -9,7 +9,7 @@ use laneway_core::{base::id::fingerprint, model::Account};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use crate::{os::Stamp, toolchains::read_text};
+use crate::{os::FileStamp, toolchains::read_text};
 
 /// The account of a worker that gets `keys`, and whose product keeps its files in `home`. `payer` is who pays, if known.
 pub fn account(home: &Path, keys: &[&str], payer: Option<String>) -> Account {
@@ -21,8 +21,8 @@ pub fn account(home: &Path, keys: &[&str], payer: Option<String>) -> Account {
 
 /// Who a file of a login or of settings names. The answer is kept for as long as that file stays the same.
 pub fn named_in<T: DeserializeOwned>(file: &Path, name: impl Fn(T) -> Option<String>) -> Option<String> {
-    static KNOWN: Mutex<BTreeMap<PathBuf, (Stamp, Option<String>)>> = Mutex::new(BTreeMap::new());
-    let stamp = Stamp::of(&file.metadata().ok()?);
+    static KNOWN: Mutex<BTreeMap<PathBuf, (FileStamp, Option<String>)>> = Mutex::new(BTreeMap::new());
+    let stamp = FileStamp::of(&file.metadata().ok()?);
     let mut known = KNOWN.lock();
     // A file that is half written says nothing, and must not pass for a change of account.
     if known.get(file).is_none_or(|(read, _)| *read != stamp)

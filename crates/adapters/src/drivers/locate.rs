@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Failure, FailureKind,
-    model::{Bin, Product, Vars},
+    model::{Product, ProgramSearch, Vars},
 };
 use walkdir::WalkDir;
 
@@ -54,7 +54,7 @@ pub fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure> {
     })
 }
 
-fn newest_under_roots(bin: &Bin, env: &Vars) -> Option<PathBuf> {
+fn newest_under_roots(bin: &ProgramSearch, env: &Vars) -> Option<PathBuf> {
     let roots = bin.roots.iter().map(|root| paths::expand(root, env)).filter(|root| root.is_absolute());
     let entries = roots.flat_map(|root| WalkDir::new(root).follow_links(true).max_depth(bin.depth)).flatten();
     let directories = entries.filter(|entry| entry.file_type().is_dir());
@@ -63,13 +63,13 @@ fn newest_under_roots(bin: &Bin, env: &Vars) -> Option<PathBuf> {
 }
 
 /// Reads the `bin` of an entry in the config's `products`.
-pub fn read_bin(node: &Node) -> Bin {
+pub fn read_program_search(node: &Node) -> ProgramSearch {
     let names = if node.is_set() { node.get("names").required().some_words() } else { Vec::new() };
     if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {
         node.get("names")
             .mistake("must be bare file names; put a path in `roots` or in the worker's `cliPath`");
     }
-    Bin {
+    ProgramSearch {
         file: node.get("file").text().or_else(|| names.first().cloned()).unwrap_or_default(),
         names,
         roots: node.get("roots").words(),

@@ -6,12 +6,12 @@ use laneway_core::{
     Failure, FailureKind,
     base::{text, time::span},
     model::{Product, Vars},
-    ports::driver::Query,
+    ports::driver::ProductEnv,
 };
 
 use super::{
     locate,
-    process::{ClippedText, Exit, Process},
+    process::{ClippedText, Process, ProcessExit},
 };
 use crate::paths;
 
@@ -25,7 +25,7 @@ pub(super) struct ProgramQuery<'a> {
 }
 
 impl<'a> ProgramQuery<'a> {
-    pub fn new(Query { product, env, .. }: Query<'a>) -> Result<Self, Failure> {
+    pub fn new(ProductEnv { product, env, .. }: ProductEnv<'a>) -> Result<Self, Failure> {
         Ok(Self { product, env, program: locate::program(product, env)? })
     }
 
@@ -40,7 +40,7 @@ impl<'a> ProgramQuery<'a> {
     }
 
     /// The program's stdout and its exit.
-    pub async fn run(&self, args: &[impl ToString]) -> Result<(String, Exit), Failure> {
+    pub async fn run(&self, args: &[impl ToString]) -> Result<(String, ProcessExit), Failure> {
         let mut process = self.spawn(args)?;
         process.close_stdin();
         let mut stdout = ClippedText::default();

@@ -13,7 +13,7 @@ use laneway_core::{
     model::{Account, Outcome, Product, Protocol, QuotaReading, Traits, Turn, Vars},
     ports::{
         Products,
-        driver::{Driver, Launch, Link, Query, Worker},
+        driver::{Driver, Launch, Link, ProductEnv, Worker},
     },
     view::{Model, ProductStatus},
 };
@@ -107,8 +107,8 @@ impl Drivers {
         }
     }
 
-    fn query<'a>(&'a self, product: &'a Product, env: &'a Vars) -> Query<'a> {
-        Query { product, env, home: &self.home }
+    fn query<'a>(&'a self, product: &'a Product, env: &'a Vars) -> ProductEnv<'a> {
+        ProductEnv { product, env, home: &self.home }
     }
 }
 
@@ -121,7 +121,7 @@ impl Driver for Drivers {
                 launch.home.clone_from(&self.home);
                 driver.worker(&launch)
             }
-            Err(failure) => Box::new(Unusable(failure)),
+            Err(failure) => Box::new(UnusableWorker(failure)),
         }
     }
 
@@ -208,7 +208,7 @@ pub(super) struct NoDriver;
 
 impl Driver for NoDriver {
     fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
-        Box::new(Unusable(no_driver(&launch.product)))
+        Box::new(UnusableWorker(no_driver(&launch.product)))
     }
 }
 
@@ -221,10 +221,10 @@ fn no_driver(product: &Product) -> Failure {
 }
 
 /// The worker of a product that takes no jobs.
-struct Unusable(Failure);
+struct UnusableWorker(Failure);
 
 #[async_trait]
-impl Worker for Unusable {
+impl Worker for UnusableWorker {
     async fn prepare(&mut self, _: &Turn, _: &dyn Link) -> Result<(), Failure> {
         Err(self.0.clone())
     }

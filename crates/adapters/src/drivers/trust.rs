@@ -14,7 +14,7 @@ use laneway_core::{
 use walkdir::{DirEntry, WalkDir};
 
 use super::built_in_products;
-use crate::{authorship::Authorship, home::Home, os::Stamp};
+use crate::{authorship::Authorship, home::Home, os::FileStamp};
 
 /// How many entries of one directory of settings are looked at. A link in it could lead anywhere.
 const SETTINGS_ENTRIES: usize = 50_000;
@@ -36,7 +36,7 @@ pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(
                 listed(&trust.settings),
                 project.config_line("trusted", &true.into()),
             );
-            link.emit(Event::Warning { text });
+            link.warn(text);
         }
         return false;
     }
@@ -48,8 +48,7 @@ pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(
                 "a worker may have written {written}; read that, and then save it again or `touch` it"
             ),
         };
-        let text = format!("{label} left out the project's skills, MCP servers and hooks, since {reason}");
-        link.emit(Event::Warning { text });
+        link.warn(format!("{label} left out the project's skills, MCP servers and hooks, since {reason}"));
     }
     trust.worker_written.is_empty()
 }
@@ -109,8 +108,8 @@ fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {
 fn with_change_time(entry: DirEntry) -> Option<(DirEntry, i64)> {
     let is_link = entry.path_is_symlink();
     let file = entry.path().metadata().ok().filter(|it| it.len() > 0 && (it.is_file() || is_link))?;
-    let link = is_link.then(|| Stamp::at(entry.path())).flatten();
-    let changed_at = Stamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
+    let link = is_link.then(|| FileStamp::at(entry.path())).flatten();
+    let changed_at = FileStamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
     Some((entry, changed_at))
 }
 

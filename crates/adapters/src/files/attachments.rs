@@ -10,7 +10,7 @@ use laneway_core::{
     Error, Result,
     base::{encoding, limits, text},
     model::{InlineLimits, Task, Vars},
-    prompt::{Attachments, Excerpt, Part},
+    prompt::{Attachments, Excerpt, ExcerptPart},
 };
 
 use super::with_path;
@@ -28,8 +28,8 @@ pub(super) fn gather(task: &Task, base: &Path, env: &Vars, limits: InlineLimits)
     let mut read = |paths: &[PathBuf], role, cap: usize, excerpt: &dyn Fn(&Path, usize) -> io::Result<_>| {
         let one = |path: &PathBuf| {
             with_path(path, base, env, role, |path| {
-                let (text, part): (String, Part) = excerpt(&path, cap.min(budget))?;
-                let part = if text.is_empty() && budget == 0 { Part::OverBudget } else { part };
+                let (text, part): (String, ExcerptPart) = excerpt(&path, cap.min(budget))?;
+                let part = if text.is_empty() && budget == 0 { ExcerptPart::OverBudget } else { part };
                 budget = budget.saturating_sub(text.len());
                 Ok(Excerpt { path, text, part })
             })
@@ -59,35 +59,36 @@ fn open(path: &Path) -> io::Result<(File, u64)> {
     Ok((File::open(path)?, metadata.len()))
 }
 
-fn start_of(path: &Path, cap: usize) -> io::Result<(String, Part)> {
+fn start_of(path: &Path, cap: usize) -> io::Result<(String, ExcerptPart)> {
     if path.is_dir() {
         return listing(path, cap);
     }
     let (file, size) = open(path)?;
     let mut bytes = Vec::new();
     file.take(stored_length(cap)).read_to_end(&mut bytes)?;
-    let Some(text) = encoding::decode(&bytes) else { return Ok((String::new(), Part::Binary)) };
+    let Some(text) = encoding::decode(&bytes) else { return Ok((String::new(), ExcerptPart::Binary)) };
     if size <= bytes.len() as u64 && text.len() <= cap {
-        return Ok((text.into_owned(), Part::Whole));
+        return Ok((text.into_owned(), ExcerptPart::Whole));
     }
-    Ok((text::head(&text, cap).trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::Start(size)))
+    let start = text::head(&text, cap).trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned();
+    Ok((start, ExcerptPart::Start(size)))
 }
 
-fn end_of(path: &Path, cap: usize, lines: usize) -> io::Result<(String, Part)> {
+fn end_of(path: &Path, cap: usize, lines: usize) -> io::Result<(String, ExcerptPart)> {
     let (mut file, size) = open(path)?;
     let (mut start, mut end, length) = (Vec::new(), Vec::new(), stored_length(cap));
     file.by_ref().take(2).read_to_end(&mut start)?;
     let offset = file.seek(SeekFrom::Start(size.saturating_sub(length)))?;
     file.take(length).read_to_end(&mut end)?;
     let Some(text) = encoding::decode_end(&start, offset, &end) else {
-        return Ok((String::new(), Part::Binary));
+        return Ok((String::new(), ExcerptPart::Binary));
     };
     let mut all: Vec<_> = text::tail(&text, cap).lines().collect();
     if (offset > 0 || text.len() > cap) && all.len() > 1 {
         all.remove(0);
     }
     let tail = all[all.len().saturating_sub(lines)..].join("\n");
-    Ok((tail.trim_start_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::End))
+    Ok((tail.trim_start_matches(char::REPLACEMENT_CHARACTER).to_owned(), ExcerptPart::End))
 }
 
 /// The most that `bytes` of text take up in a file, which is in UTF-16 with its mark.
@@ -95,7 +96,7 @@ fn stored_length(bytes: usize) -> u64 {
     (bytes as u64).saturating_add(2).saturating_mul(2)
 }
 
-fn listing(directory: &Path, cap: usize) -> io::Result<(String, Part)> {
+fn listing(directory: &Path, cap: usize) -> io::Result<(String, ExcerptPart)> {
     let name = |entry: fs::DirEntry| {
         let slash = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
         format!("{}{slash}\n", entry.file_name().display())
@@ -109,7 +110,7 @@ fn listing(directory: &Path, cap: usize) -> io::Result<(String, Part)> {
         }
         text += name;
     }
-    Ok((text, Part::Listing(names.len())))
+    Ok((text, ExcerptPart::Listing(names.len())))
 }
 
 #[cfg(test)]
@@ -118,7 +119,11 @@ mod tests {
 
     const LIMITS: InlineLimits = InlineLimits { file_bytes: 10, total_bytes: 1 << 20, log_lines: 2 };
 
-    fn gather(contents: &[(&str, &[u8])], task: &Task, limits: InlineLimits) -> Result<Vec<(String, Part)>> {
+    fn gather(
+        contents: &[(&str, &[u8])],
+        task: &Task,
+        limits: InlineLimits,
+    ) -> Result<Vec<(String, ExcerptPart)>> {
         let directory = tempfile::tempdir().unwrap();
         contents.iter().for_each(|(name, bytes)| fs::write(directory.path().join(name), bytes).unwrap());
         let found = super::gather(task, directory.path(), &Vars::default(), limits)?;
@@ -130,7 +135,7 @@ mod tests {
         let log: String = (0..100_000).map(|i| format!("line {i}\r\n")).collect();
         let task = Task { logs: vec!["log".into()], ..Task::default() };
         let found = gather(&[("log", log.as_bytes())], &task, LIMITS).unwrap();
-        assert_eq!(found, [("line 99998\nline 99999".into(), Part::End)]);
+        assert_eq!(found, [("line 99998\nline 99999".into(), ExcerptPart::End)]);
     }
 
     #[test]
@@ -138,8 +143,12 @@ mod tests {
         let contents = [("a", "泳道泳道".as_bytes()), ("b", b"\0\x01"), ("c", b"abc"), ("d", b"more")];
         let task = Task { files: ["a", "b", "c", "d"].map(Into::into).into(), ..Task::default() };
         let found = gather(&contents, &task, InlineLimits { total_bytes: 12, ..LIMITS }).unwrap();
-        let expected =
-            [("泳道泳", Part::Start(12)), ("", Part::Binary), ("abc", Part::Whole), ("", Part::OverBudget)];
+        let expected = [
+            ("泳道泳", ExcerptPart::Start(12)),
+            ("", ExcerptPart::Binary),
+            ("abc", ExcerptPart::Whole),
+            ("", ExcerptPart::OverBudget),
+        ];
         assert_eq!(found, expected.map(|(text, part)| (text.to_owned(), part)));
     }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::settings::{SettingsPath, first_link};
 use crate::{
     drivers::trust::GENERATED,
-    os::{self, Stamp},
+    os::{self, FileStamp},
     paths::{self, entries},
 };
 
@@ -24,12 +24,12 @@ pub(super) const ALL_BYTES: u64 = 8 << 20;
 /// A file or link at one moment.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedFile {
-    pub stamp: Stamp,
-    pub content: Content,
+    pub stamp: FileStamp,
+    pub content: FileContent,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Content {
+pub(super) enum FileContent {
     File {
         bytes: Vec<u8>,
         mode: u32,
@@ -92,18 +92,18 @@ impl SavedFile {
     /// Reads `path`, and takes its size from `room`.
     pub fn read(path: &Path, file: &Metadata, room: &mut u64) -> Self {
         let content = if file.is_symlink() {
-            fs::read_link(path).map(Content::Link)
+            fs::read_link(path).map(FileContent::Link)
         } else if file.len() <= FILE_BYTES.min(*room) {
             *room -= file.len();
-            fs::read(path).map(|bytes| Content::File { bytes, mode: os::files::mode(file) })
+            fs::read(path).map(|bytes| FileContent::File { bytes, mode: os::files::mode(file) })
         } else {
-            Ok(Content::Unknown)
+            Ok(FileContent::Unknown)
         };
-        Self { stamp: Stamp::of(file), content: content.unwrap_or(Content::Unknown) }
+        Self { stamp: FileStamp::of(file), content: content.unwrap_or(FileContent::Unknown) }
     }
 }
 
-impl Content {
+impl FileContent {
     /// What the `file` at `path` holds.
     pub fn of(path: &Path, file: &Metadata) -> Self {
         SavedFile::read(path, file, &mut { FILE_BYTES }).content

@@ -1,8 +1,9 @@
 //! Reads just enough of a config of git's to know what it can have git run.
 
-use crate::toolchains::{List, section};
+use crate::toolchains::{TableSection, section};
 
-static HARMLESS: List = List::new(|| section(include_str!("settings.txt"), "harmless git keys"));
+static HARMLESS: TableSection =
+    TableSection::new(|| section(include_str!("settings.txt"), "harmless git keys"));
 
 /// A line that is neither a comment nor a section's header alone.
 #[derive(PartialEq, Eq)]

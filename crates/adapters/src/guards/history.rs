@@ -8,7 +8,7 @@ use std::{
 
 use laneway_core::model::Vars;
 
-use super::{files::Content, settings::is_in_git_directory};
+use super::{files::FileContent, settings::is_in_git_directory};
 use crate::{drivers::top_of, os, paths};
 
 /// How the log's message starts where `HEAD` moved to what had been committed before. A new worktree's has none.
@@ -41,7 +41,7 @@ impl<'a> GitHistory<'a> {
 
     /// Whether the file at `path` went from what one commit has to what `HEAD` has, and no commit that was made here
     /// meanwhile changed it. `None` stands for no file.
-    pub fn git_changed(&mut self, path: &Path, was: Option<&Content>, now: Option<&Content>) -> bool {
+    pub fn git_changed(&mut self, path: &Path, was: Option<&FileContent>, now: Option<&FileContent>) -> bool {
         let (top, env) = (top_of(path.parent().unwrap_or(path)), self.env);
         let (Ok(name), false) = (path.strip_prefix(top), is_in_git_directory(path)) else { return false };
         let name = name.to_string_lossy().replace('\\', "/");
@@ -73,14 +73,14 @@ fn moves_since(top: &Path, time: i64, env: &Vars) -> Vec<HeadMove> {
     moves.collect()
 }
 
-fn is_same(file: Option<&Content>, blob: Option<Vec<u8>>) -> bool {
+fn is_same(file: Option<&FileContent>, blob: Option<Vec<u8>>) -> bool {
     // Git may change line ends as it writes a file.
     let is_kept = |byte: &&u8| **byte != b'\r';
     match (file, blob) {
-        (Some(Content::File { bytes, .. }), Some(blob)) => {
+        (Some(FileContent::File { bytes, .. }), Some(blob)) => {
             bytes.iter().filter(is_kept).eq(blob.iter().filter(is_kept))
         }
-        (Some(Content::Link(target)), Some(blob)) => target.as_os_str().as_encoded_bytes() == blob,
+        (Some(FileContent::Link(target)), Some(blob)) => target.as_os_str().as_encoded_bytes() == blob,
         (None, None) => true,
         _ => false,
     }

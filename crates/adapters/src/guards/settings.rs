@@ -17,12 +17,12 @@ use crate::{
     drivers::{self, top_of},
     os,
     paths::{self, dir_entries, entries},
-    toolchains::{List, read_text, section},
+    toolchains::{TableSection, read_text, section},
 };
 
 /// A project's settings that no driver names, since they are other programs'.
 const IN_PROJECT: [&str; 4] = [".cursor/cli.json", ".gemini/commands", ".husky", ".vscode/mcp.json"];
-static USERS: List = List::new(|| section(include_str!("settings.txt"), "user's settings"));
+static USERS: TableSection = TableSection::new(|| section(include_str!("settings.txt"), "user's settings"));
 /// The hooks that git runs for a person. `core.hooksPath` may name a directory with other files in it.
 const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change post-merge \
     post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase prepare-commit-msg \

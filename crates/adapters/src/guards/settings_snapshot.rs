@@ -11,12 +11,12 @@ use laneway_core::model::Sandbox;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    files::{self, Content, SavedFile},
+    files::{self, FileContent, SavedFile},
     git_config,
     settings::{LinkPolicy, SettingKind, SettingsPath, WritablePaths},
 };
 use crate::{
-    os::{self, Stamp},
+    os::{self, FileStamp},
     paths::{self, entries},
     toolchains::read_text,
 };
@@ -31,7 +31,7 @@ pub(super) struct SettingsBefore {
     pub out_dir: PathBuf,
     /// When the watch began, in nanoseconds since 1970.
     pub began_at: i64,
-    pub index: Option<Stamp>,
+    pub index: Option<FileStamp>,
     /// The newest entry of git's stash.
     pub stash: String,
     pub settings: BTreeSet<SettingsPath>,
@@ -47,7 +47,7 @@ type DirectoryId = (u64, Option<SystemTime>);
 impl SettingsBefore {
     pub fn note(writable: WritablePaths, out_dir: PathBuf, sandbox: Sandbox) -> Self {
         let began_at = crate::nanoseconds(crate::now());
-        let (index, stash) = (Stamp::at(&writable.in_git("index")), read_text(&writable.in_git(STASH)));
+        let (index, stash) = (FileStamp::at(&writable.in_git("index")), read_text(&writable.in_git(STASH)));
         let mut nearby = writable.nearby();
         let mut pending: Vec<_> =
             writable.nested(LinkPolicy::Follow).into_iter().chain(nearby.iter().cloned()).collect();
@@ -140,17 +140,17 @@ impl SettingsBefore {
 
     /// Whether the `file` at `path`, in `setting`, can run something that it could not before.
     pub fn has_changed(&self, setting: &SettingsPath, path: &Path, file: &fs::Metadata) -> bool {
-        let (was, stamp) = (self.files.get(path), Stamp::of(file));
+        let (was, stamp) = (self.files.get(path), FileStamp::of(file));
         // A setting that was not found before may only have been moved, or been too far down.
         let is_old = !self.settings.contains(setting) && stamp.changed_at < self.began_at;
         if was.map_or(is_old, |was| was.stamp == stamp) {
             return false;
         }
-        let now = Content::of(path, file);
+        let now = FileContent::of(path, file);
         match (setting.kind, was.map(|it| &it.content), now.text()) {
-            (_, Some(was), _) if *was == now && now != Content::Unknown => false,
+            (_, Some(was), _) if *was == now && now != FileContent::Unknown => false,
             (SettingKind::GitConfig, was, Some(now)) => {
-                !was.map_or(Some(""), Content::text).is_some_and(|was| git_config::run_the_same(was, now))
+                !was.map_or(Some(""), FileContent::text).is_some_and(|was| git_config::run_the_same(was, now))
             }
             (SettingKind::GitPointer, None, Some(now)) => {
                 !self.is_gits_own_pointer(&setting.owner, now.trim_end())

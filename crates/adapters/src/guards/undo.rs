@@ -17,13 +17,13 @@ use laneway_core::{
 };
 
 use super::{
-    files::{self, Content},
+    files::{self, FileContent},
     git_config,
     history::GitHistory,
     settings::{LinkPolicy, SettingKind, SettingsPath, is_in_git_directory},
     settings_snapshot::{STASH, SettingsBefore, is_huskys_own},
 };
-use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
+use crate::{keeper::job_directory, os::FileStamp, toolchains::read_text};
 
 /// The directory in a job's that keeps what was undone.
 const KEPT: &str = "undone";
@@ -71,7 +71,7 @@ pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> UndoResult {
     before.settings.iter().for_each(|setting| undoing.undo(setting));
     // Git can be asked for its index only now that its config is the user's again.
     let mut found = before.writable.nested(LinkPolicy::Stop);
-    if Stamp::at(&before.writable.in_git("index")) != before.index {
+    if FileStamp::at(&before.writable.in_git("index")) != before.index {
         found.extend(before.writable.of_submodules());
     }
     found.difference(&before.settings).for_each(|setting| undoing.undo(setting));
@@ -99,7 +99,7 @@ impl Undoer<'_> {
         now.retain(|path, file| {
             let is_jobs_change = !self.undone.contains(path)
                 && before.has_changed(setting, path, file)
-                && !self.accept(path, Some(&Content::of(path, file)));
+                && !self.accept(path, Some(&FileContent::of(path, file)));
             if is_jobs_change {
                 self.note(path, self.move_to_job_directory(setting, path, file));
             }
@@ -120,8 +120,9 @@ impl Undoer<'_> {
 
     /// Accepts the change that has left `path` with the content `now`, or has removed it, if it is somebody else's.
     /// Says whether it did.
-    fn accept(&mut self, path: &Path, now: Option<&Content>) -> bool {
-        let is_later = path.ancestors().find_map(Stamp::at).is_some_and(|it| it.changed_at > self.ended_at);
+    fn accept(&mut self, path: &Path, now: Option<&FileContent>) -> bool {
+        let is_later =
+            path.ancestors().find_map(FileStamp::at).is_some_and(|it| it.changed_at > self.ended_at);
         if is_later || self.before.is_protected(path) {
             return true;
         }
@@ -142,7 +143,7 @@ impl Undoer<'_> {
         file: &fs::Metadata,
     ) -> io::Result<()> {
         let name = path.to_string_lossy().replace(['/', '\\', ':'], "%");
-        let name = format!("{}{}", Stamp::of(file).changed_at, text::tail(&name, 200));
+        let name = format!("{}{}", FileStamp::of(file).changed_at, text::tail(&name, 200));
         let keep = || {
             let mut copy = job_directory::create_beside(&self.before.out_dir, &self.kept().join(name))?;
             if file.is_symlink() {
@@ -150,7 +151,7 @@ impl Undoer<'_> {
             }
             io::copy(&mut File::open(path)?, &mut copy).and_then(|_| copy.sync_all())
         };
-        let harmless = Content::of(path, file).with_text(git_config::without_commands);
+        let harmless = FileContent::of(path, file).with_text(git_config::without_commands);
         files::grant_access_to_parent(path);
         keep()
             .and_then(|()| fs::remove_file(path))
@@ -224,9 +225,9 @@ mod tests {
         let before = SettingsBefore::note(writable, out, Sandbox::Nothing);
 
         fs::write(&added, "new").unwrap();
-        let ended_at = Stamp::at(&added).unwrap().changed_at;
+        let ended_at = FileStamp::at(&added).unwrap().changed_at;
         // A file's times move in ticks.
-        while Stamp::at(&users).is_none_or(|it| it.changed_at == ended_at) {
+        while FileStamp::at(&users).is_none_or(|it| it.changed_at == ended_at) {
             fs::write(&users, "mine").unwrap();
         }
         fs::remove_file(&deleted).unwrap();

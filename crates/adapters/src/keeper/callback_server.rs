@@ -8,7 +8,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use futures_util::{SinkExt, StreamExt};
 use laneway_core::{
     base::{id::fingerprint, limits},
-    model::{Callback, Response, Vars, callback},
+    model::{Callback, CallbackResponse, Vars, callback},
     ports::{driver::McpServer, keeper_protocol::Attempt},
 };
 use parking_lot::Mutex;
@@ -47,7 +47,7 @@ pub(super) struct CallbackServer {
 type TurnCalls = (String, mpsc::UnboundedSender<PendingCall>);
 
 /// A call that bore the right token. Its reply closes if the worker stops waiting.
-pub(super) type PendingCall = (Callback, oneshot::Sender<Response>);
+pub(super) type PendingCall = (Callback, oneshot::Sender<CallbackResponse>);
 
 #[derive(Serialize, Deserialize)]
 struct CallbackRequest {
@@ -104,7 +104,7 @@ impl CallbackServer {
 }
 
 /// The worker's side: makes one call to the keeper that `env` names. Dropping this withdraws a question.
-pub async fn call(env: &Vars, call: Callback) -> Response {
+pub async fn call(env: &Vars, call: Callback) -> CallbackResponse {
     call.check().map_err(|error| error.to_string())?;
     let socket = env.get(SOCKET).and_then(|json| serde_json::from_str::<Socket>(json).ok());
     let (socket, token) = socket.zip(env.get(TOKEN)).ok_or("only the worker of a job can call this")?;

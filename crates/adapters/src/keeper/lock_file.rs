@@ -12,7 +12,7 @@ use laneway_core::AttemptId;
 use crate::{
     disk::blocking,
     home::Home,
-    os::{self, Stamp},
+    os::{self, FileStamp},
     paths::dir_entries,
 };
 
@@ -32,7 +32,7 @@ impl LockFile {
 
     /// Takes the lock again if its file has been deleted. Says whether this keeper has it.
     pub fn renew(&mut self) -> bool {
-        if self.file.metadata().is_ok_and(|file| Stamp::at(&self.path) == Some(Stamp::of(&file))) {
+        if self.file.metadata().is_ok_and(|file| FileStamp::at(&self.path) == Some(FileStamp::of(&file))) {
             return true;
         }
         let Ok(Some(renewed)) = Self::lock_at(self.path.clone()) else { return false };

@@ -7,6 +7,7 @@ mod checkpoint;
 pub(crate) mod connection;
 mod denials;
 pub(crate) mod job_directory;
+mod kept_worker;
 mod lock_file;
 mod log_writer;
 pub(crate) mod ownership;
@@ -16,7 +17,6 @@ pub mod process;
 mod recovery;
 pub mod started_by_worker;
 mod turn;
-mod warm_worker;
 mod workdir;
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
@@ -39,10 +39,10 @@ use self::{
     callback_server::CallbackServer,
     checkpoint::{Checkpoint, EndedTurn},
     connection::{KeeperEnd, SupervisorConnection},
+    kept_worker::KeptWorker,
     lock_file::LockFile,
     log_writer::LogWriter,
     ownership::{JobProgress, Ownership, OwnershipConflict},
-    warm_worker::WarmWorker,
     workdir::AfterTurn,
 };
 use crate::{
@@ -51,7 +51,7 @@ use crate::{
     home::Home,
     logs::LogFiles,
     os::tree,
-    socket::{self, Startup},
+    socket::{self, StartupStatus},
 };
 
 /// How long a new keeper waits for its first request.
@@ -69,7 +69,7 @@ struct Keeper {
     logs: LogFiles,
     callback_server: CallbackServer,
     lock_file: LockFile,
-    worker: WarmWorker,
+    worker: KeptWorker,
     /// The end of the last attempt, if a full disk kept it out of the log.
     unlogged: Option<(AttemptId, Entry)>,
     /// Whether this keeper was started beside one of the same name, whose lock and socket had been deleted.
@@ -85,9 +85,11 @@ impl Keeper {
         name: &str,
         driver: Arc<dyn Driver>,
         binary: Option<PathBuf>,
-    ) -> Result<(Self, UnboundedSender<KeeperEnd>), Startup> {
-        let busy = || Startup::Busy(format!("another process is the keeper of {name}, and does not answer"));
-        let lock_file = LockFile::lock(home, name).map_err(|error| Startup::Failed(error.to_string()))?;
+    ) -> Result<(Self, UnboundedSender<KeeperEnd>), StartupStatus> {
+        let busy =
+            || StartupStatus::Busy(format!("another process is the keeper of {name}, and does not answer"));
+        let lock_file =
+            LockFile::lock(home, name).map_err(|error| StartupStatus::Failed(error.to_string()))?;
         let (incoming, connection) = SupervisorConnection::new();
         let keeper = Self {
             driver,
@@ -95,7 +97,7 @@ impl Keeper {
             logs: LogFiles::new(home),
             callback_server: CallbackServer::new(home, name, binary),
             lock_file: lock_file.ok_or_else(busy)?,
-            worker: WarmWorker { running: None, tag: home.unique_name(name), warning: None },
+            worker: KeptWorker { running: None, tag: home.unique_name(name), warning: None },
             unlogged: None,
             is_duplicate: false,
             connection,

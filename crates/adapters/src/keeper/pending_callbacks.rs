@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use laneway_core::{
     Event,
     base::limits,
-    model::{Callback, LedgerRequest, Response, WorkerQuestion, callback},
+    model::{Callback, CallbackResponse, LedgerRequest, WorkerQuestion, callback},
     ports::keeper_protocol::{Attempt, Reply},
 };
 use tokio::{
@@ -35,7 +35,7 @@ pub(super) struct PendingCallbacks<'a> {
 }
 
 struct WaitingCall {
-    reply: oneshot::Sender<Response>,
+    reply: oneshot::Sender<CallbackResponse>,
     until: Instant,
 }
 
@@ -115,7 +115,7 @@ impl<'a> PendingCallbacks<'a> {
         waiting.reply.send(Ok(format!("The job's owner says:\n\n{text}"))).is_ok()
     }
 
-    pub fn finish_ledger_request(&mut self, id: u64, response: Response) {
+    pub fn finish_ledger_request(&mut self, id: u64, response: CallbackResponse) {
         if let Some((_, waiting)) = self.requests.remove(&id) {
             let _ = waiting.reply.send(response);
         }
@@ -146,7 +146,7 @@ impl<'a> PendingCallbacks<'a> {
         })
     }
 
-    fn accept(&mut self, call: Callback, reply: oneshot::Sender<Response>) -> CallbackEffect {
+    fn accept(&mut self, call: Callback, reply: oneshot::Sender<CallbackResponse>) -> CallbackEffect {
         match call {
             Callback::Report(report) => {
                 self.messages += 1;

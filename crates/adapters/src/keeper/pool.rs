@@ -13,7 +13,7 @@ use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
     model::Vars,
     ports::{
-        KeeperLine, Keepers,
+        KeeperConnection, Keepers,
         driver::Driver,
         keeper_protocol::{PROTOCOL, Reply, Request},
     },
@@ -36,7 +36,7 @@ use crate::{
     disk::blocking,
     home::Home,
     os::{self, tree::kill_tagged},
-    socket::{Startup, Unresponsive, connect_or_start, spawn_service},
+    socket::{StartupStatus, Unresponsive, connect_or_start, spawn_service},
 };
 
 /// The variable that sets the level of the daemon's log, and so of its keepers'.
@@ -66,7 +66,7 @@ struct KeeperTask {
 }
 
 /// A line to a keeper, here or on another machine, for one attempt.
-pub(crate) struct KeeperConnection {
+pub(crate) struct KeeperChannel {
     pub channel: SupervisorEnd,
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
     pub is_outdated: bool,
@@ -117,7 +117,7 @@ impl KeeperPool {
         }
     }
 
-    async fn start(&self, name: &str, product: &ProductId) -> io::Result<Startup> {
+    async fn start(&self, name: &str, product: &ProductId) -> io::Result<StartupStatus> {
         if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom.contains(product)) {
             let mut command = Command::new(os::binary::runnable(binary));
             command.arg("keeper").arg(self.home.path()).arg(name);
@@ -137,7 +137,7 @@ impl KeeperPool {
             keeper.end().await;
         }));
         self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task });
-        Ok(Startup::Ready)
+        Ok(StartupStatus::Ready)
     }
 }
 
@@ -148,7 +148,7 @@ impl Keepers for KeeperPool {
         lane: &LaneId,
         product: &ProductId,
         _: &Vars,
-    ) -> Result<Box<dyn KeeperLine>, Failure> {
+    ) -> Result<Box<dyn KeeperConnection>, Failure> {
         let name = keeper_name(lane, product);
         let warm = {
             let mut idle = self.idle.lock();
@@ -166,7 +166,7 @@ impl Keepers for KeeperPool {
         };
         let _task = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
         let idle = Some((name, Arc::clone(&self.idle)));
-        Ok(Box::new(KeeperConnection { channel, is_outdated, idle, _task }))
+        Ok(Box::new(KeeperChannel { channel, is_outdated, idle, _task }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
@@ -229,7 +229,7 @@ fn keeper_name(lane: &LaneId, product: &ProductId) -> String {
 }
 
 #[async_trait]
-impl KeeperLine for KeeperConnection {
+impl KeeperConnection for KeeperChannel {
     fn send(&mut self, request: Request) {
         // An older keeper would run the attempt by older rules. It has not begun it, says so, and is retired.
         let request = match request {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     home::Home,
     json_lines::{self, Receive},
-    socket::{Lines, Listener, Socket, Startup},
+    socket::{LineSocket, Listener, Socket, StartupStatus},
 };
 
 /// How long the last replies get to reach the supervisor.
@@ -37,10 +37,10 @@ impl KeeperProcess {
         name: &str,
         driver: Arc<dyn Driver>,
         binary: PathBuf,
-    ) -> Result<Self, Startup> {
+    ) -> Result<Self, StartupStatus> {
         let (keeper, incoming) = Keeper::claim(home, name, driver, Some(binary))?;
         let listener =
-            socket(home, name).listen().await.map_err(|error| Startup::Failed(error.to_string()))?;
+            socket(home, name).listen().await.map_err(|error| StartupStatus::Failed(error.to_string()))?;
         Ok(Self { keeper, incoming, listener })
     }
 
@@ -81,7 +81,10 @@ pub(super) fn socket(home: &Home, name: &str) -> Socket {
 }
 
 /// Carries messages between a socket and a channel until either closes. What was sent still goes out.
-pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(lines: Lines, channel: Channel<Out, In>) {
+pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(
+    lines: LineSocket,
+    channel: Channel<Out, In>,
+) {
     let parts = lines.into_parts();
     let (reader, writer) = tokio::io::split(parts.io);
     let (mut writer, mut reader) = json_lines::open(writer, io::Cursor::new(parts.read_buf).chain(reader));

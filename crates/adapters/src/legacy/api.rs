@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    ImportPlan, Sources,
+    ImportPlan, OldFiles,
     read::{entries, without_nulls},
     search,
 };
@@ -75,7 +75,12 @@ impl ImportPlan<'_> {
     }
 
     /// Each of `templates` may name a directory in each of the directories that jobs have worked in.
-    pub(super) fn read_histories(&mut self, sources: &Sources, templates: &[String], mut cwds: Vec<PathBuf>) {
+    pub(super) fn read_histories(
+        &mut self,
+        sources: &OldFiles,
+        templates: &[String],
+        mut cwds: Vec<PathBuf>,
+    ) {
         let mut directories = sources.histories.clone();
         cwds.sort();
         cwds.dedup();

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    ImportPlan, Sources,
+    ImportPlan, OldFiles,
     lanes::real_path,
     read::{Object, non_blank},
     search,
@@ -21,7 +21,7 @@ struct Conversation {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn read_ladder(&mut self, sources: &Sources) {
+    pub(super) fn read_ladder(&mut self, sources: &OldFiles) {
         sources.patches.iter().for_each(|file| self.read_patch(file));
         let mut ledgers = sources.ledgers.clone();
         let renamed = sources.ledgers_named(&self.draft.config().supa.ledger_dir);

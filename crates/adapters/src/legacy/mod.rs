@@ -21,10 +21,10 @@ use laneway_core::{
 };
 use serde::Serialize;
 
-pub use self::search::{Installed, Sources, installed};
+pub use self::search::{InstalledPlugin, OldFiles, installed};
 use self::settings::ImportedSettings;
 use crate::{
-    config::{ConfigFile, Draft},
+    config::{ConfigDraft, ConfigFile},
     home::Home,
 };
 
@@ -47,7 +47,7 @@ pub struct ImportPlan<'a> {
     /// What goes into the store, each after the records that it names.
     pub records: Vec<LegacyRecord>,
     options: ImportOptions<'a>,
-    draft: Draft<'a>,
+    draft: ConfigDraft<'a>,
     imported: ImportedSettings,
 }
 
@@ -68,8 +68,8 @@ pub struct ImportSummary {
 
 impl<'a> ImportPlan<'a> {
     /// Reads `sources`. Only a mistake in Laneway's own config is an error.
-    pub fn new(sources: &Sources, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self> {
-        let (draft, imported) = (Draft::of(config)?, ImportedSettings::open(options.home)?);
+    pub fn new(sources: &OldFiles, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self> {
+        let (draft, imported) = (ConfigDraft::of(config)?, ImportedSettings::open(options.home)?);
         let mut plan = Self { report: Default::default(), records: Vec::new(), options, draft, imported };
         for file in &sources.untrusted {
             let advice = "if it is yours, copy it to a folder of its own";

@@ -31,7 +31,7 @@ const DEPTH: usize = 6;
 
 /// The predecessors' files. Where two of a kind disagree, the first counts.
 #[derive(Debug, Default)]
-pub struct Sources {
+pub struct OldFiles {
     pub(super) configs: Vec<PathBuf>,
     pub(super) stores: Vec<PathBuf>,
     /// Directories of API lanes' conversations.
@@ -49,14 +49,14 @@ pub struct Sources {
 
 /// A predecessor that a DSH profile still loads.
 #[derive(Debug, Serialize)]
-pub struct Installed {
+pub struct InstalledPlugin {
     /// The plugin's package.
     pub plugin: &'static str,
     /// The profile's name.
     pub profile: String,
 }
 
-impl Sources {
+impl OldFiles {
     /// The files in DSH's home and profiles, in the workspaces that DSH knows, and in `cwd`.
     pub fn usual(env: &Vars, cwd: &Path) -> Self {
         let mut found = Self::default();
@@ -153,12 +153,12 @@ impl Sources {
 }
 
 /// The predecessors that are still installed.
-pub fn installed(env: &Vars) -> Vec<Installed> {
+pub fn installed(env: &Vars) -> Vec<InstalledPlugin> {
     let in_profile = |profile: PathBuf| {
         let manifest = json_or_null(&profile.join("package.json"));
         let plugins =
             [WORKERS, LADDER].into_iter().filter(move |plugin| !manifest["dependencies"][plugin].is_null());
-        plugins.map(move |plugin| Installed { plugin, profile: name(&profile).to_owned() })
+        plugins.map(move |plugin| InstalledPlugin { plugin, profile: name(&profile).to_owned() })
     };
     profiles(env).into_iter().flat_map(in_profile).collect()
 }

@@ -33,7 +33,7 @@ struct OldReport {
 }
 
 #[derive(Deserialize)]
-struct Drained {
+struct OldDrainMark {
     id: String,
 }
 
@@ -76,7 +76,7 @@ impl ImportPlan<'_> {
         for file in entries(directory) {
             let stem = name(&file).strip_suffix(".jsonl");
             let Some(stem) = stem.filter(|stem| !stem.ends_with(".drained")) else { continue };
-            let drained = self.json_lines::<Drained>(&directory.join(format!("{stem}.drained.jsonl")));
+            let drained = self.json_lines::<OldDrainMark>(&directory.join(format!("{stem}.drained.jsonl")));
             if let Err(ReadFailure::Unusable) = drained {
                 continue;
             }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use laneway_core::{
-    model::{Condition, ProbeResult, Route, RouteTarget, ladder::TIERS},
+    model::{ProbeResult, Route, RouteTarget, TierCondition, ladder::TIERS},
     records::archive::LegacyData,
 };
 use serde::Deserialize;
@@ -146,8 +146,11 @@ impl ImportPlan<'_> {
             let mut is_marked = on_route.peek().is_none();
             on_route.for_each(|tier| is_marked |= tier.old.enabled.replace(true) == Some(false));
             let until = at.0 + self.draft.config().supa.rules.cooldown;
-            let condition =
-                if is_marked { Condition::Marked { reason } } else { Condition::Cooling { reason, until } };
+            let condition = if is_marked {
+                TierCondition::Marked { reason }
+            } else {
+                TierCondition::Cooling { reason, until }
+            };
             self.add_record(&["mark", &key, &at.0.precisely()], LegacyData::Mark { route, condition });
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ImportPlan, Sources, api, read::Object};
+use super::{ImportPlan, OldFiles, api, read::Object};
 
 /// Any of these sets a product's authority.
 const AUTHORITY_KEYS: [&str; 3] = ["authority", "permissionMode", "sandboxMode"];
@@ -27,7 +27,7 @@ pub(super) struct OldConfig {
 
 /// DSH's envelope.
 #[derive(Deserialize)]
-struct Store {
+struct OldStore {
     unit: StoreHeader,
     #[serde(default)]
     tables: Tables,
@@ -47,7 +47,7 @@ struct Tables {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn read_workers(&mut self, sources: &Sources) {
+    pub(super) fn read_workers(&mut self, sources: &OldFiles) {
         let mut declared = OldConfig::default();
         for file in &sources.configs {
             match self.json(file) {
@@ -77,7 +77,7 @@ impl ImportPlan<'_> {
     }
 
     fn read_store(&mut self, file: &Path) -> Option<Tables> {
-        let Store { unit: StoreHeader { name, version }, tables } = self.json(file).ok()?;
+        let OldStore { unit: StoreHeader { name, version }, tables } = self.json(file).ok()?;
         if (name.as_str(), version) != ("external_workers", 1) {
             let text = format!("it holds `{name}` version {version}, not `external_workers` version 1");
             self.problem(file, text);

@@ -30,7 +30,7 @@ pub(crate) use self::platform::{
     user_id, with_socket_name,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
-pub(crate) use self::stamp::Stamp;
+pub(crate) use self::stamp::FileStamp;
 
 #[cfg(target_os = "linux")]
 mod mounts;

@@ -9,14 +9,14 @@ use super::files;
 
 /// Changes whenever its file does, even if that file's times are set back. Times are in nanoseconds since 1970.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
+pub(crate) struct FileStamp {
     pub changed_at: i64,
     pub written_at: i64,
     size: u64,
     inode: u64,
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(file: &Metadata) -> Self {
         let written = FileTime::from_last_modification_time(file);
         Self {

@@ -24,12 +24,12 @@ const ENV_BYTES: usize = 2 << 20;
 
 /// A process in a group, or on Windows a job object, of its own. Dropping it kills them all.
 #[derive(Debug)]
-pub(crate) struct Tree {
+pub(crate) struct ProcessTree {
     child: Box<dyn ChildWrapper>,
     killed: bool,
 }
 
-impl Tree {
+impl ProcessTree {
     pub(crate) fn spawn(command: Command) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
@@ -70,14 +70,14 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
     }
 }
 
 /// A live process that a worker has started, or the worker itself.
-pub(crate) struct Member {
+pub(crate) struct WorkerProcess {
     pub pid: u32,
     pub parent: Option<u32>,
     pub session: Option<u32>,
@@ -87,13 +87,13 @@ pub(crate) struct Member {
 /// The processes that are `known` or whose [`TAG`] is `tag`, and their descendants.
 ///
 /// It blocks, and reads the whole process table.
-pub(crate) fn members(tag: &str, known: &HashSet<u32>) -> Vec<Member> {
+pub(crate) fn worker_processes(tag: &str, known: &HashSet<u32>) -> Vec<WorkerProcess> {
     let Some(mut system) = process_table() else { return Vec::new() };
     let known = known.iter().copied().map(Pid::from_u32).collect();
     let pids = Vec::from_iter(find(&mut system, tag, &known));
     let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, details);
-    let member = |process: &Process| Member {
+    let member = |process: &Process| WorkerProcess {
         pid: process.pid().as_u32(),
         parent: process.parent().map(Pid::as_u32),
         session: process.session_id().map(Pid::as_u32),

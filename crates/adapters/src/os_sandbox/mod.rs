@@ -26,7 +26,7 @@ use self::allowed_paths::AllowedPaths;
 use crate::{
     drivers,
     guards::credentials::is_record,
-    os::{self, Mount, confine::AccessRules, tree::Tree},
+    os::{self, Mount, confine::AccessRules, tree::ProcessTree},
     paths::{self, sockets_at},
 };
 
@@ -128,14 +128,14 @@ impl OsSandbox {
             && self.listed.iter().all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))
     }
 
-    pub(crate) fn spawn(&self, mut command: Command) -> io::Result<Tree> {
+    pub(crate) fn spawn(&self, mut command: Command) -> io::Result<ProcessTree> {
         if let Some(scratch) = &self.scratch {
             command.env("TMPDIR", scratch.path());
         }
         if self.mounts.is_empty() {
             return match &self.rules {
-                Some(rules) => rules.around(|| Tree::spawn(command)),
-                None => Tree::spawn(command),
+                Some(rules) => rules.around(|| ProcessTree::spawn(command)),
+                None => ProcessTree::spawn(command),
             };
         }
         // The rules forbid mounting, so they must come after that.
@@ -143,7 +143,7 @@ impl OsSandbox {
         if let Some(rules) = &self.rules {
             rules.impose(&mut command);
         }
-        Tree::spawn(command)
+        ProcessTree::spawn(command)
     }
 
     /// What a job should say of the ways in which this OS sandbox differs from its authority.

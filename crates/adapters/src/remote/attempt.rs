@@ -12,7 +12,7 @@ use laneway_core::{
     Entry, Error, Event, LaneId, ProductId, Result,
     model::Worktree,
     ports::{
-        KeeperLine,
+        KeeperConnection,
         keeper_protocol::{Attempt, Reply, Request},
     },
 };
@@ -32,7 +32,7 @@ use crate::{
     keeper::{
         connection::{KeeperEnd, channels},
         job_directory::{self, create_artifact},
-        pool::KeeperConnection,
+        pool::KeeperChannel,
     },
     logs::{LogCopy, LogFiles},
     now,
@@ -41,7 +41,7 @@ use crate::{
 
 /// Where an attempt's results belong. It is kept here, so that the other machine never chooses a path on this one.
 #[derive(Serialize, Deserialize)]
-struct Destinations {
+struct ResultPaths {
     out_dir: PathBuf,
     worktree: Option<(Worktree, WorktreeTrees)>,
     baseline: Option<PathBuf>,
@@ -53,7 +53,7 @@ pub(super) fn connect(
     mut ssh: SshConnection,
     lane: &LaneId,
     product: &ProductId,
-) -> Box<dyn KeeperLine> {
+) -> Box<dyn KeeperConnection> {
     let (channel, mut daemon): (_, KeeperEnd) = channels();
     let (pool, lane, product) = (Arc::clone(pool), lane.clone(), product.clone());
     let task = tokio::spawn(async move {
@@ -69,7 +69,7 @@ pub(super) fn connect(
         }
     });
     let _task = AbortOnDropHandle::new(task);
-    Box::new(KeeperConnection { channel, is_outdated: false, idle: None, _task })
+    Box::new(KeeperChannel { channel, is_outdated: false, idle: None, _task })
 }
 
 /// Passes messages on between the `daemon` and the attempt's keeper, and gives the keeper's last reply.
@@ -94,7 +94,7 @@ async fn run(
     if !note.exists() {
         return Ok(Reply::Unknown);
     }
-    let to: Destinations = load_json(&note)?;
+    let to: ResultPaths = load_json(&note)?;
     let mut log = logs.open_copy(id)?;
     remote.logged = log.last;
     remote.trees = to.worktree.clone().map(|(_, trees)| trees);
@@ -128,7 +128,7 @@ async fn prepare_to_send(
     job_directory::prepare(attempt).map_err(Error::io("make", &out_dir))?;
     let open = |path: &PathBuf| File::open(path).map_err(Error::io("read", path));
     let mut files = attempt.turn.options.images.iter().map(open).collect::<Result<Vec<_>, _>>()?;
-    let mut to = Destinations { out_dir, worktree: None, baseline: None };
+    let mut to = ResultPaths { out_dir, worktree: None, baseline: None };
     if let Some(spec) = &attempt.workdir_spec
         && let Some(worktree) = &spec.worktree
     {
@@ -145,7 +145,7 @@ async fn prepare_to_send(
 async fn receive_results(
     pool: &ConnectionPool,
     receiver: &mut Receiver<ChildStdout>,
-    to: &Destinations,
+    to: &ResultPaths,
     log: &mut LogCopy,
     replies: &UnboundedSender<Reply>,
 ) -> io::Result<Reply> {

@@ -22,7 +22,7 @@ use futures_util::future::OptionFuture;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
     model::{Account, Evidence, Product, QuotaReading, Vars, WorkdirSpec, Worktree, environment::SSH_AGENT},
-    ports::{ConfigSource, KeeperLine, Keepers, Products},
+    ports::{ConfigSource, KeeperConnection, Keepers, Products},
     view::{Model, ProductStatus},
 };
 use tokio::time::timeout;
@@ -39,13 +39,13 @@ use crate::{drivers::Drivers, home::Home, keeper::pool::KeeperPool, workdir::not
 const IDLE_TIME: Duration = Duration::from_mins(10);
 
 /// The keepers and products of this machine, and of those that lanes are on.
-pub struct Machines {
+pub struct AllMachines {
     keepers: KeeperPool,
     drivers: Arc<Drivers>,
     pool: Arc<ConnectionPool>,
 }
 
-impl Machines {
+impl AllMachines {
     /// `keepers` and `drivers` are this machine's.
     pub fn new(
         home: Home,
@@ -61,13 +61,13 @@ impl Machines {
 }
 
 #[async_trait]
-impl Keepers for Machines {
+impl Keepers for AllMachines {
     async fn connect(
         &self,
         lane: &LaneId,
         product: &ProductId,
         env: &Vars,
-    ) -> Result<Box<dyn KeeperLine>, Failure> {
+    ) -> Result<Box<dyn KeeperConnection>, Failure> {
         let Some(machine) = product.machine() else { return self.keepers.connect(lane, product, env).await };
         Ok(attempt::connect(&self.pool, self.pool.take(machine, env).await?, lane, product))
     }
@@ -133,7 +133,7 @@ impl Keepers for Machines {
 }
 
 #[async_trait]
-impl Products for Machines {
+impl Products for AllMachines {
     fn locate(&self, product: &Product, env: &Vars) -> Result<Option<PathBuf>, Failure> {
         product.id.machine().map_or_else(|| self.drivers.locate(product, env), |_| Ok(None))
     }

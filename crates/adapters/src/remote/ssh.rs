@@ -15,7 +15,7 @@ use crate::{
     json_lines::{self, Receive, Receiver, Sender},
     os::{
         self,
-        tree::{self, Tree},
+        tree::{self, ProcessTree},
     },
 };
 
@@ -43,7 +43,7 @@ pub(super) struct SshConnection {
     pub sender: Sender<ChildStdin>,
     pub receiver: Receiver<ChildStdout>,
     pub hello: RelayHello,
-    process: Tree,
+    process: ProcessTree,
     stderr: ChildStderr,
 }
 
@@ -58,8 +58,8 @@ impl SshConnection {
         command.args(OPTIONS.iter().flat_map(|option| ["-o", option]));
         command.args(["-x", "--", machine, &command_line(program)]).env_remove(tree::TAG);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut process =
-            Tree::spawn(command).map_err(|error| unreachable(&format!("ssh cannot be started ({error})")))?;
+        let mut process = ProcessTree::spawn(command)
+            .map_err(|error| unreachable(&format!("ssh cannot be started ({error})")))?;
         let (Some(stdin), Some(stdout), Some(stderr)) = process.take_pipes() else {
             return Err(unreachable("ssh has no pipes"));
         };

@@ -11,13 +11,13 @@ use tokio::time::{sleep, timeout};
 use tokio_util::codec::Framed;
 
 use super::{
-    Greeting, HANDSHAKE_BYTES, HANDSHAKE_TIME, HandshakeResult, JsonSocket, Lines, PROGRAM, Socket, Stream,
-    after_handshake,
+    Greeting, HANDSHAKE_BYTES, HANDSHAKE_TIME, HandshakeResult, JsonSocket, LineSocket, PROGRAM, Socket,
+    Stream, after_handshake,
 };
 use crate::{
     home::HomeIdentity,
     json_lines::{JsonLinesCodec, Receive},
-    os::{self, Stamp},
+    os::{self, FileStamp},
 };
 
 /// How often a server looks whether its socket has been deleted.
@@ -28,7 +28,7 @@ pub struct Listener {
     socket: Socket,
     listener: local::Listener,
     /// The stamp of the socket's file, on a system where it has one.
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
     home: Option<HomeIdentity>,
 }
 
@@ -47,7 +47,7 @@ impl Socket {
 
     async fn bind(&self) -> io::Result<Listener> {
         let listener = os::with_socket_name(&self.directory, &self.file, bind).await?;
-        let (stamp, home) = (Stamp::at(&self.path()), self.directory.parent().and_then(HomeIdentity::at));
+        let (stamp, home) = (FileStamp::at(&self.path()), self.directory.parent().and_then(HomeIdentity::at));
         Ok(Listener { socket: self.clone(), listener, stamp, home })
     }
 }
@@ -68,7 +68,7 @@ impl Listener {
     }
 
     fn is_in_place(&self) -> bool {
-        Stamp::at(&self.socket.path()) == self.stamp
+        FileStamp::at(&self.socket.path()) == self.stamp
     }
 
     /// Makes the socket again if it has been deleted. That fails while another server's is in its place.
@@ -96,7 +96,7 @@ impl NewClient {
     }
 
     /// Has the client prove that it can write to the home.
-    pub async fn admit(self, protocol: u32) -> Option<Lines> {
+    pub async fn admit(self, protocol: u32) -> Option<LineSocket> {
         let nonce = format!("proof-{}", uuid::Uuid::new_v4().simple());
         let proof = self.directory.join(&nonce);
         let mut lines = self.without_proof(HANDSHAKE_BYTES);

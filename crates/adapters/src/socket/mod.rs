@@ -22,7 +22,7 @@ use tokio_util::codec::{Framed, LinesCodec};
 
 pub use self::{
     listener::{Listener, NewClient, REBIND_POLL},
-    service::{Startup, connect_or_start, spawn_service},
+    service::{StartupStatus, connect_or_start, spawn_service},
 };
 pub use crate::os::unresponsive::Unresponsive;
 use crate::{
@@ -39,7 +39,7 @@ const HANDSHAKE_BYTES: usize = 4096;
 const PROGRAM: &str = concat!("laneway/", env!("CARGO_PKG_VERSION"));
 
 /// An open connection.
-pub type Lines = Framed<Stream, LinesCodec>;
+pub type LineSocket = Framed<Stream, LinesCodec>;
 /// The bytes under a connection.
 pub type Stream = interprocess::local_socket::tokio::Stream;
 /// A connection that carries typed messages.
@@ -98,7 +98,7 @@ impl Socket {
     }
 
     /// Connects, or gives `None` if nothing listens. The error may be that the server is [`Unresponsive`].
-    pub async fn connect(&self) -> io::Result<Option<(Lines, Greeting)>> {
+    pub async fn connect(&self) -> io::Result<Option<(LineSocket, Greeting)>> {
         const NO_SERVER: [io::ErrorKind; 5] =
             [NotFound, ConnectionRefused, ConnectionReset, BrokenPipe, UnexpectedEof];
 
@@ -117,7 +117,7 @@ impl Socket {
     }
 
     /// The client's part of the handshake.
-    async fn prove(&self, mut lines: JsonSocket) -> io::Result<(Lines, Greeting)> {
+    async fn prove(&self, mut lines: JsonSocket) -> io::Result<(LineSocket, Greeting)> {
         let greeting: Greeting = lines.receive().await?;
         let proof = self.directory.join(Path::new(&greeting.nonce).file_name().unwrap_or_default());
         let proved = fs::File::create_new(&proof).map(|_| tempfile::TempPath::try_from_path(proof));
@@ -158,7 +158,7 @@ pub async fn unless_frozen<Codec, T, F: Future<Output = io::Result<T>>>(
     }
 }
 
-fn after_handshake(lines: JsonSocket) -> Lines {
+fn after_handshake(lines: JsonSocket) -> LineSocket {
     lines.map_codec(|_| LinesCodec::new_with_max_length(limits::FRAME_BYTES))
 }
 

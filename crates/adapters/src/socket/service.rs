@@ -17,7 +17,7 @@ const START_TIME: Duration = Duration::from_secs(15);
 /// What a service prints once it knows how its start went.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Startup {
+pub enum StartupStatus {
     /// The service is listening.
     Ready,
     /// Another process holds the service's lock: one that is starting, stopping or serving.
@@ -33,7 +33,7 @@ pub async fn connect_or_start<T, C, S>(
 ) -> io::Result<T>
 where
     C: Future<Output = io::Result<Option<T>>>,
-    S: Future<Output = io::Result<Startup>>,
+    S: Future<Output = io::Result<StartupStatus>>,
 {
     let deadline = Instant::now() + START_TIME;
     let is_late = || Instant::now() > deadline;
@@ -43,11 +43,11 @@ where
             return Ok(connection);
         }
         match start().await? {
-            Startup::Failed(reason) => return Err(io::Error::other(reason)),
-            Startup::Busy(reason) if is_late() => return Err(io::Error::other(reason)),
-            Startup::Ready if is_late() => return Err(io::Error::other("it keeps going away")),
-            Startup::Ready => {}
-            Startup::Busy(_) => {
+            StartupStatus::Failed(reason) => return Err(io::Error::other(reason)),
+            StartupStatus::Busy(reason) if is_late() => return Err(io::Error::other(reason)),
+            StartupStatus::Ready if is_late() => return Err(io::Error::other("it keeps going away")),
+            StartupStatus::Ready => {}
+            StartupStatus::Busy(_) => {
                 sleep(pause).await;
                 pause = (pause * 2).min(Duration::from_millis(200));
             }
@@ -55,8 +55,8 @@ where
     }
 }
 
-/// Starts a service that outlives this process, and waits for its [`Startup`] line.
-pub async fn spawn_service(mut command: Command, home: &Home) -> io::Result<Startup> {
+/// Starts a service that outlives this process, and waits for its [`StartupStatus`] line.
+pub async fn spawn_service(mut command: Command, home: &Home) -> io::Result<StartupStatus> {
     let log = fs::File::options().create(true).append(true).open(home.service_log());
     // With the tag of the worker that started it, it would be ended along with that worker.
     command.env_remove(os::tree::TAG).current_dir(home.path());
@@ -68,6 +68,7 @@ pub async fn spawn_service(mut command: Command, home: &Home) -> io::Result<Star
         BufReader::new(stdout).read_line(&mut line).await?;
     }
     tokio::spawn(async move { child.wait().await });
-    let died = || Startup::Busy(format!("it ended while starting; see {}", home.service_log().display()));
+    let died =
+        || StartupStatus::Busy(format!("it ended while starting; see {}", home.service_log().display()));
     Ok(serde_json::from_str(&line).unwrap_or_else(|_| died()))
 }

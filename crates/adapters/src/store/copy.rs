@@ -12,7 +12,7 @@ use std::{
 
 use tokio_util::bytes::{Buf, BufMut};
 
-use super::{Contents, database::Writes, error::DbError};
+use super::{StoreContents, database::Writes, error::DbError};
 use crate::disk::if_found;
 
 /// The copy's name in the store's directory.
@@ -57,7 +57,7 @@ pub(super) struct CopyFile {
 /// What can be read of a copy.
 #[derive(Default)]
 pub(super) struct CopyContents {
-    pub contents: Contents,
+    pub contents: StoreContents,
     /// The last commit in the copy.
     pub commit: u64,
     /// Whether all of the copy's file could be read.

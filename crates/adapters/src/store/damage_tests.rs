@@ -69,7 +69,8 @@ async fn a_log_of_many_segments_is_read_as_sled_reads_it_and_any_of_them_can_be_
     let (directory, mut model) = (tempfile::tempdir().unwrap(), Model::new());
     for seed in 0..3 {
         work(directory.path(), &mut model, seed, 60, 16_000).await;
-        let (log, mut replayed) = (SledLog::open(&directory.path().join(SLED)).unwrap(), Contents::new());
+        let (log, mut replayed) =
+            (SledLog::open(&directory.path().join(SLED)).unwrap(), StoreContents::new());
         pages::replay(&log.recover(0, |message| Some(message.to_vec())).unwrap().picked, &mut replayed);
         replayed.remove(COMMIT_KEY);
         let replayed =

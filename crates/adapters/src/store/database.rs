@@ -16,7 +16,7 @@ use parking_lot::RwLock;
 use sled::IVec;
 
 use super::{
-    COMMIT_KEY, Contents, FIRST_COMMIT, commit_number,
+    COMMIT_KEY, FIRST_COMMIT, StoreContents, commit_number,
     copy::{CommitHeader, CopyFile},
     error::DbError,
     large::LargeValues,
@@ -137,7 +137,7 @@ impl Database {
     }
 
     /// Fills a new database with what another held.
-    pub fn fill(&self, contents: Contents) -> Result<(), DbError> {
+    pub fn fill(&self, contents: StoreContents) -> Result<(), DbError> {
         for (key, stored) in contents {
             self.sled.insert(key, stored)?;
         }

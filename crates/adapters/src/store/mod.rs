@@ -66,7 +66,7 @@ const FIRST_COMMIT: u64 = 1;
 const REOPEN_PAUSE: Duration = Duration::from_secs(1);
 
 /// Keys, and what sled holds for them.
-type Contents = BTreeMap<Vec<u8>, Vec<u8>>;
+type StoreContents = BTreeMap<Vec<u8>, Vec<u8>>;
 
 /// A [`Store`] in a directory, which only one process can have open.
 pub struct SledStore {

@@ -6,7 +6,7 @@
 use std::{collections::HashMap, ops::Bound};
 
 use super::{
-    COMMIT_KEY, Contents, commit_number,
+    COMMIT_KEY, StoreContents, commit_number,
     log::{FREE, LINK, LogMessage, NODE, take_number},
 };
 
@@ -23,7 +23,7 @@ struct KeyRange<'a> {
 type KeyWrite<'a> = (&'a [u8], Option<&'a [u8]>);
 
 /// Applies what `messages` say to `contents`. They are in order, and some may be missing.
-pub(super) fn replay(messages: &[LogMessage<Vec<u8>>], contents: &mut Contents) {
+pub(super) fn replay(messages: &[LogMessage<Vec<u8>>], contents: &mut StoreContents) {
     let is_base = |message: &&LogMessage<_>| matches!(message.kind, NODE | FREE);
     let last_bases: HashMap<_, _> =
         messages.iter().filter(is_base).map(|it| (it.page, it.position)).collect();
@@ -60,7 +60,7 @@ pub(super) fn commit_in(message: LogMessage<&[u8]>) -> Option<u64> {
 }
 
 impl KeyRange<'_> {
-    fn apply(&self, (suffix, value): KeyWrite, contents: &mut Contents) {
+    fn apply(&self, (suffix, value): KeyWrite, contents: &mut StoreContents) {
         let key = [self.prefix, suffix].concat();
         if *key < *self.low || (!self.high.is_empty() && *key >= *self.high) {
             return;

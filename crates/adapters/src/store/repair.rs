@@ -19,7 +19,7 @@ use laneway_core::{
 };
 
 use super::{
-    COMMIT_KEY, Contents, SLED,
+    COMMIT_KEY, SLED, StoreContents,
     copy::{CLOSED, COPY, CopyContents},
     database::{Database, Rows, Writes},
     error::DbError,
@@ -80,7 +80,7 @@ pub(super) fn reports(directory: &Path) -> Vec<Repair> {
 }
 
 /// The newest intact version of each record, and whether that is certain to be all that was acknowledged.
-fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(Contents, bool)> {
+fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(StoreContents, bool)> {
     let (log, copied) = (SledLog::open(&directory.join(SLED))?, CopyContents::read(directory)?);
     let in_log = log.salvage(0, pages::commit_in)?.into_iter().max();
     let is_complete = copied.is_whole && Some(copied.commit) == last_commit.or(in_log);
@@ -88,15 +88,18 @@ fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(Co
     if is_complete || (copied.is_whole && is_copy_newer) {
         return Ok((copied.contents, is_complete));
     }
-    let (mut contents, newer) =
-        if is_copy_newer { (Contents::new(), copied.contents) } else { (copied.contents, Contents::new()) };
+    let (mut contents, newer) = if is_copy_newer {
+        (StoreContents::new(), copied.contents)
+    } else {
+        (copied.contents, StoreContents::new())
+    };
     pages::replay(&log.salvage(0, |message| Some(message.to_vec()))?, &mut contents);
     contents.extend(newer);
     contents.remove(COMMIT_KEY);
     Ok((contents, false))
 }
 
-fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Option<Losses>, DbError> {
+fn rebuild(directory: &Path, contents: StoreContents, is_complete: bool) -> Result<Option<Losses>, DbError> {
     let database = Database::open(directory, DRAFT)?;
     database.fill(contents)?;
     if is_complete {

@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use super::{
-    COMMIT_KEY, Contents, FIRST_COMMIT, SLED,
+    COMMIT_KEY, FIRST_COMMIT, SLED, StoreContents,
     copy::{CLOSED, COPY, CommitHeader, CopyContents},
     error::DbError,
     log::{BATCH, LogMessage, SledLog},
@@ -44,7 +44,7 @@ fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, DbError> {
     if !copied.is_whole {
         return drops_commits(log, log.snapshot);
     }
-    let mut contents = Contents::new();
+    let mut contents = StoreContents::new();
     pages::replay(&log.recover(0, |message| Some(message.to_vec()))?.picked, &mut contents);
     contents.remove(COMMIT_KEY);
     Ok(contents != copied.contents)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::base::id::fingerprint;
 
-use super::{Context, JobEnv, logins, read, tool_dir::Mirroring};
+use super::{Context, JobEnv, logins, read, tool_dir::MirrorMode};
 use crate::paths::{entries, resolve};
 
 /// Starts the name of a directory of output that stands in for one which a job cannot write.
@@ -103,7 +103,7 @@ fn copy_repository(context: &Context<'_>, theirs: &Path, ours: &Path, url: &str)
             let ours = ours.join(rest);
             // Git takes a directory for a repository only if it has this, which may be empty.
             context.caches.make_directory(&ours.join("refs"));
-            context.caches.mirror_files(&clone, &ours, Mirroring::Copy);
+            context.caches.mirror_files(&clone, &ours, MirrorMode::Copy);
         }
     }
 }

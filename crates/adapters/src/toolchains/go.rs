@@ -2,7 +2,7 @@
 
 use std::{env, path::Path};
 
-use super::{Context, JobEnv, read, tool_dir::Mirroring};
+use super::{Context, JobEnv, read, tool_dir::MirrorMode};
 
 const GOPATH: &str = "go";
 const MODULES: &str = "go/pkg/mod";
@@ -37,7 +37,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     }
     caches.mirror(&theirs.join(TOOLCHAINS), &ours.join(TOOLCHAINS), |entry| {
         let is_archive = entry.path().extension().is_some_and(|it| it == "zip" || it == "ziphash");
-        if is_archive { Mirroring::Link } else { Mirroring::Skip }
+        if is_archive { MirrorMode::Link } else { MirrorMode::Skip }
     });
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Context, JobEnv, read,
-    tool_dir::{Mirroring, ToolDir},
+    tool_dir::{MirrorMode, ToolDir},
     user::UserDirs,
 };
 
@@ -49,9 +49,9 @@ fn users_repository(user: &UserDirs<'_>, options: &str) -> PathBuf {
     }
 }
 
-fn choose(entry: &walkdir::DirEntry) -> Mirroring {
+fn choose(entry: &walkdir::DirEntry) -> MirrorMode {
     if entry.file_type().is_dir() {
-        return Mirroring::Enter;
+        return MirrorMode::Enter;
     }
     let path = entry.path();
     let is_artifact =
@@ -62,8 +62,8 @@ fn choose(entry: &walkdir::DirEntry) -> Mirroring {
             || path.ancestors().nth(2).is_some_and(|artifact| artifact.join(INSTALLED).exists())
     };
     match path.extension() {
-        Some(it) if it == "lastUpdated" || it == "lock" || it == "part" => Mirroring::Skip,
-        _ if is_artifact && !is_rewritten() => Mirroring::Link,
-        _ => Mirroring::Copy,
+        Some(it) if it == "lastUpdated" || it == "lock" || it == "part" => MirrorMode::Skip,
+        _ if is_artifact && !is_rewritten() => MirrorMode::Link,
+        _ => MirrorMode::Copy,
     }
 }

@@ -34,7 +34,7 @@ use laneway_core::model::Vars;
 
 pub(crate) use self::{
     logins::settings_with_logins,
-    read::{List, section, text as read_text, toml as read_toml},
+    read::{TableSection, section, text as read_text, toml as read_toml},
     registries::registries,
 };
 use self::{project_files::ProjectFiles, tool_dir::ToolDir, user::UserDirs};

@@ -5,10 +5,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{Context, JobDirs, List, TABLE, cargo, section, tool_dir::ToolDir};
+use super::{Context, JobDirs, TABLE, TableSection, cargo, section, tool_dir::ToolDir};
 use crate::paths::{entries, keep_outermost};
 
-static OUTPUTS: List = List::new(|| section(TABLE, "outputs"));
+static OUTPUTS: TableSection = TableSection::new(|| section(TABLE, "outputs"));
 /// Tools' directories of installed packages.
 const DEPENDENCIES: [&str; 3] = [".tox", ".venv", "node_modules"];
 /// Files at the top of a workspace, in which building one member builds others.

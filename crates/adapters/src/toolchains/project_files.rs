@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::base::layout;
 
-use super::{JobDirs, List, TABLE, section};
+use super::{JobDirs, TABLE, TableSection, section};
 use crate::paths::dir_entries;
 
-static KNOWN_FILES: List = List::new(|| section(TABLE, "project files"));
+static KNOWN_FILES: TableSection = TableSection::new(|| section(TABLE, "project files"));
 /// Directories of other people's code, or of output.
 const PASSED_OVER: [&str; 5] = ["build", "node_modules", "target", "vendor", "venv"];
 /// How far below a job's directory projects are looked for, and in how many directories.

@@ -6,7 +6,7 @@ use std::{fs, io::Read, path::Path, sync::LazyLock};
 const FILE_BYTES: u64 = 64 << 20;
 
 /// A [`section`] of one of this crate's tables, which is read when it is first used.
-pub type List = LazyLock<Vec<&'static str>>;
+pub type TableSection = LazyLock<Vec<&'static str>>;
 
 /// The lines under the heading `[name]` in a table that is compiled in, less comments and empty ones.
 pub fn section(table: &'static str, name: &str) -> Vec<&'static str> {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use laneway_core::model::{NetworkHost, Vars};
 
-use super::{List, TABLE, read, section, user::UserDirs};
+use super::{TABLE, TableSection, read, section, user::UserDirs};
 
-static PUBLIC: List = List::new(|| section(TABLE, "public registries"));
+static PUBLIC: TableSection = TableSection::new(|| section(TABLE, "public registries"));
 /// A variable names a mirror if its name begins with one of these tools,
-static TOOLS: List = List::new(|| section(TABLE, "variable prefixes"));
+static TOOLS: TableSection = TableSection::new(|| section(TABLE, "variable prefixes"));
 /// and has one of these words in it. So does the key of a mirror in a file.
 const SOURCES: [&str; 8] =
     ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
@@ -44,7 +44,7 @@ fn named_sources(env: &Vars) -> Vec<NetworkHost> {
 }
 
 fn settings_files(user: &UserDirs<'_>) -> impl Iterator<Item = PathBuf> + use<> {
-    static IN_HOME: List = List::new(|| section(TABLE, "settings in the home"));
+    static IN_HOME: TableSection = TableSection::new(|| section(TABLE, "settings in the home"));
     let in_config = ["pip/pip.conf", "pnpm/config.yaml", "pnpm/rc", "pypoetry/config.toml", "uv/uv.toml"];
     let cargo = user.path_or("CARGO_HOME", ".cargo");
     let movable = [

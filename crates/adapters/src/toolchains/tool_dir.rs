@@ -25,7 +25,7 @@ pub struct ToolDir {
 
 /// What [`ToolDir::mirror`] does with one of the user's files or directories.
 #[derive(Clone, Copy)]
-pub enum Mirroring {
+pub enum MirrorMode {
     /// Links to what a tool never changes, or replaces by renaming.
     Link,
     /// Copies a file that a tool writes to.
@@ -111,16 +111,16 @@ impl ToolDir {
     }
 
     /// Brings what is in the user's directory `original` into `name`. `choose` says how.
-    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&DirEntry) -> Mirroring) {
+    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&DirEntry) -> MirrorMode) {
         let mut entries = walkdir::WalkDir::new(original).min_depth(1).into_iter();
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };
             let Ok(rest) = entry.path().strip_prefix(original) else { continue };
             match choose(&entry) {
-                Mirroring::Enter => continue,
-                Mirroring::Link => self.link(entry.path(), &name.join(rest)),
-                Mirroring::Copy => self.copy(entry.path(), &name.join(rest)),
-                Mirroring::Skip => {}
+                MirrorMode::Enter => continue,
+                MirrorMode::Link => self.link(entry.path(), &name.join(rest)),
+                MirrorMode::Copy => self.copy(entry.path(), &name.join(rest)),
+                MirrorMode::Skip => {}
             }
             if entry.file_type().is_dir() {
                 entries.skip_current_dir();
@@ -129,13 +129,14 @@ impl ToolDir {
     }
 
     /// Makes the directories of `original` in `name`, and does `how` with each file.
-    pub fn mirror_files(&self, original: &Path, name: &Path, how: Mirroring) {
-        self.mirror(original, name, |entry| if entry.file_type().is_dir() { Mirroring::Enter } else { how });
+    pub fn mirror_files(&self, original: &Path, name: &Path, how: MirrorMode) {
+        self.mirror(original, name, |entry| if entry.file_type().is_dir() { MirrorMode::Enter } else { how });
     }
 
     /// Links to all that is `depth` directories deep in `original`, where 1 means its own entries.
     pub fn link_entries(&self, original: &Path, name: &Path, depth: usize) {
-        self.mirror(original, name, |it| if it.depth() < depth { Mirroring::Enter } else { Mirroring::Link });
+        let mode = |it: &DirEntry| if it.depth() < depth { MirrorMode::Enter } else { MirrorMode::Link };
+        self.mirror(original, name, mode);
     }
 
     /// Makes `name` a directory like `original`, with a link for each file, whole or not at all.
@@ -144,7 +145,7 @@ impl ToolDir {
             return;
         }
         let draft = draft_beside(name);
-        self.mirror_files(original, &draft, Mirroring::Link);
+        self.mirror_files(original, &draft, MirrorMode::Link);
         if self.dir.rename(&draft, &self.dir, name).is_err() {
             self.remove(&draft);
         }

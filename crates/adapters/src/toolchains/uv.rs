@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Context, JobEnv, read, tool_dir::Mirroring};
+use super::{Context, JobEnv, read, tool_dir::MirrorMode};
 use crate::paths::{dir_entries, entries};
 
 const CACHE: &str = "uv";
@@ -13,7 +13,7 @@ const CACHE: &str = "uv";
 const IMPLIED: [&str; 3] = ["editables", "setuptools", "wheel"];
 
 /// An unpacked wheel in the user's cache.
-struct Archive {
+struct UnpackedWheel {
     name: String,
     version: String,
     dist_info: PathBuf,
@@ -40,7 +40,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
 }
 
 /// Takes all of uv's records of what it has fetched. It passes over one whose archive is missing.
-fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> Mirroring {
+fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> MirrorMode {
     let mut parts = entry.path().strip_prefix(cache).into_iter().flatten().map(|part| part.to_string_lossy());
     let (bucket, source) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     let name = entry.file_name().to_string_lossy();
@@ -48,23 +48,23 @@ fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> Mirroring {
     let is_from_users_code = source == "editable" || source == "path";
     let is_opened_to_write = name.starts_with('.') || name.ends_with(".lock");
     if !is_record || is_from_users_code || is_opened_to_write || name == "src" {
-        Mirroring::Skip
+        MirrorMode::Skip
     } else if entry.file_type().is_dir() {
-        Mirroring::Enter
+        MirrorMode::Enter
     } else {
-        Mirroring::Link
+        MirrorMode::Link
     }
 }
 
 fn link_archives(context: &Context<'_>, theirs: &Path) {
     let buckets = dir_entries(theirs).filter(|it| it.file_name().to_string_lossy().starts_with("archive-"));
     let unpacked = buckets.flat_map(|bucket| entries(&bucket.path()));
-    let archives: Vec<_> = unpacked.filter_map(|it| Archive::at(&it)).collect();
+    let archives: Vec<_> = unpacked.filter_map(|it| UnpackedWheel::at(&it)).collect();
     let locks = context.projects.with("uv.lock").flat_map(|project| read::locked(&project.join("uv.lock")));
     let locked: BTreeSet<_> = locks.map(|package| (normal_name(&package.name), package.version)).collect();
     let builders = build_requirements(context, &archives);
 
-    for Archive { name, version, dist_info } in archives {
+    for UnpackedWheel { name, version, dist_info } in archives {
         if (builders.contains(&name) || locked.contains(&(name, version)))
             && let Some(archive) = dist_info.parent()
             && let Ok(rest) = archive.strip_prefix(theirs)
@@ -76,7 +76,7 @@ fn link_archives(context: &Context<'_>, theirs: &Path) {
 }
 
 /// The names of the build backends and of all that they need, which no lock file has.
-fn build_requirements(context: &Context<'_>, archives: &[Archive]) -> BTreeSet<String> {
+fn build_requirements(context: &Context<'_>, archives: &[UnpackedWheel]) -> BTreeSet<String> {
     let mut wanted = IMPLIED.map(String::from).to_vec();
     for project in context.projects.with("pyproject.toml") {
         let requires = read::toml(&project.join("pyproject.toml"), &["build-system", "requires"]);
@@ -95,7 +95,7 @@ fn build_requirements(context: &Context<'_>, archives: &[Archive]) -> BTreeSet<S
     names
 }
 
-impl Archive {
+impl UnpackedWheel {
     fn at(directory: &Path) -> Option<Self> {
         let dist_info = entries(directory).find(|it| it.extension() == Some("dist-info".as_ref()))?;
         let (name, version) = dist_info.file_stem()?.to_str()?.rsplit_once('-')?;

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use super::{
     Context, JobEnv, read,
-    tool_dir::{Mirroring, ToolDir},
+    tool_dir::{MirrorMode, ToolDir},
 };
 
 /// Yarn 1's cache, and the global folder of later versions.
@@ -50,7 +50,7 @@ fn link_locked(context: &Context<'_>, locks: &[String], theirs: &Path, name: &Pa
         versions.filter_map(|it| it.trim_matches([':', ' ', '"']).split('-').next()).collect();
     context.caches.mirror(theirs, name, |entry| {
         let is_locked = entry.file_name().to_string_lossy().split('-').any(|part| versions.contains(part));
-        if is_locked { Mirroring::Link } else { Mirroring::Skip }
+        if is_locked { MirrorMode::Link } else { MirrorMode::Skip }
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, fs::File, io::Read, path::Path};
 
-use crate::toolchains::{List, section};
+use crate::toolchains::{TableSection, section};
 
 /// What a file that is in no diff is there for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,13 +20,13 @@ pub(super) enum FileKind {
 /// Directories that are never part of a project, whether git ignores them or not.
 pub(super) const NEVER_SOURCE: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
 const TABLE: &str = include_str!("file_kind.txt");
-static CACHES: List = List::new(|| section(TABLE, "caches"));
+static CACHES: TableSection = TableSection::new(|| section(TABLE, "caches"));
 const CACHE_EXTENSIONS: [&str; 5] = ["gcda", "gcno", "lcov", "profraw", "pyc"];
-static OUTPUTS: List = List::new(|| section(TABLE, "outputs"));
-static OUTPUT_EXTENSIONS: List = List::new(|| section(TABLE, "output extensions"));
+static OUTPUTS: TableSection = TableSection::new(|| section(TABLE, "outputs"));
+static OUTPUT_EXTENSIONS: TableSection = TableSection::new(|| section(TABLE, "output extensions"));
 /// Directories of output at the top of a package. Deeper in, these are as likely the names of source modules.
 const TOP_OUTPUTS: [&str; 7] = ["build", "coverage", "dist", "logs", "out", "target", "tmp"];
-static PACKAGE_FILES: List = List::new(|| section(TABLE, "package files"));
+static PACKAGE_FILES: TableSection = TableSection::new(|| section(TABLE, "package files"));
 /// What a tool leaves in a directory that is all its own: a cache, an environment, or packages that it installed.
 const TOOL_FILES: [&str; 7] = [
     "CACHEDIR.TAG",

@@ -19,7 +19,7 @@ use super::{
     job_workdir::JobWorkdir,
     transfer::{pack, run_with_pack},
 };
-use crate::{disk::load_json, home::Home, os::Stamp};
+use crate::{disk::load_json, home::Home, os::FileStamp};
 
 const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
 
@@ -44,7 +44,7 @@ struct StartState {
     /// What git ignored. The job may change those rules, but it did not make these files.
     ignored: HashSet<String>,
     /// The untracked files that were too large for the commit.
-    large: Vec<(String, Option<Stamp>)>,
+    large: Vec<(String, Option<FileStamp>)>,
 }
 
 impl<'a> InPlace<'a> {
@@ -85,7 +85,7 @@ impl<'a> InPlace<'a> {
                 start
             }
             _ => {
-                let stamped = |name: PathBuf| (text_of(&name), Stamp::at(&checkout.root.join(name)));
+                let stamped = |name: PathBuf| (text_of(&name), FileStamp::at(&checkout.root.join(name)));
                 let large = listing.leave_out_large(&checkout.root).into_iter().map(stamped).collect();
                 let base = git.commit(&git.stage(listing.all()).await?, None, "The checkout").await?;
                 StartState { base, left: None, ignored, large }
@@ -107,8 +107,10 @@ impl<'a> InPlace<'a> {
         };
         start.left = Some(recording.capture.commit.clone());
         self.save(&start)?;
-        let changed =
-            start.large.iter().filter(|(name, stamp)| Stamp::at(&self.checkout.root.join(name)) != *stamp);
+        let changed = start
+            .large
+            .iter()
+            .filter(|(name, stamp)| FileStamp::at(&self.checkout.root.join(name)) != *stamp);
         missing.extend(changed.map(|(name, _)| name.clone()));
         missing.truncate(limits::REMARKS);
         let text = "too large for the diff, so `undo` leaves them as they are";

@@ -28,7 +28,8 @@ use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, Result, Timestamp,
     model::{
-        CapturedFiles, Project, Rebased, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
+        CapturedFiles, Project, RebasedWork, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec,
+        Worktree,
     },
     ports::{Patch, Workdirs},
 };
@@ -128,7 +129,7 @@ impl Workdirs for LocalWorkdirs {
         worktree: &Worktree,
         base: &Snapshot,
         env: &Vars,
-    ) -> Result<Option<(Rebased, RecordedDiff)>> {
+    ) -> Result<Option<(RebasedWork, RecordedDiff)>> {
         worktree::rebase(Git::in_repository(&Checkout::of(base), &self.home, env)?, worktree, base).await
     }
 

@@ -13,7 +13,7 @@ use laneway_core::{
     base::{limits, paths::below, text, time::span},
     model::{
         Check, Evidence, Vars,
-        check::obstacle::{Failed, Obstacle},
+        check::obstacle::{FailedCheck, Obstacle},
     },
 };
 use parking_lot::Mutex;
@@ -75,7 +75,7 @@ pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Auth
         let evidence = Evidence::new(&check.name, true, "passed", text::tail(&output, PASSED_BYTES));
         return CommandResult { evidence, obstacles: Vec::new() };
     };
-    let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
+    let failed = FailedCheck { command: &check.command, output: &output, withheld: &env.withheld };
     let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
     let hidden_in = |text: &str| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env);
     let mut obstacles = Vec::from_iter(failed.unreadable(hidden_in));

@@ -12,7 +12,7 @@ use std::{
 use laneway_core::{
     Error, Result,
     base::{id::fingerprint, layout},
-    model::{Project, Rebased, RecordedDiff, Snapshot, Vars, Worktree},
+    model::{Project, RebasedWork, RecordedDiff, Snapshot, Vars, Worktree},
 };
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
@@ -124,7 +124,10 @@ impl RemoteRepository {
             pool: worktree.pool.is_some().then(|| project.store.join(layout::POOL)),
             base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
             // The commit of a rebase is known there only, and its files come as the latest work.
-            rebased: worktree.rebased.clone().map(|it| Rebased { commit: self.trees.latest.clone(), ..it }),
+            rebased: worktree
+                .rebased
+                .clone()
+                .map(|it| RebasedWork { commit: self.trees.latest.clone(), ..it }),
             capture: None,
             ..worktree.clone()
         })

@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use laneway_adapters::{config::ConfigFile, drivers::Drivers};
 use laneway_core::{
     Authority, Failure, ProductId,
-    model::{Bin, Outcome, Product, Traits, Turn, Vars},
+    model::{Outcome, Product, ProgramSearch, Traits, Turn, Vars},
     ports::{
         ConfigSource, Products,
-        driver::{Control, Driver, Launch, Link, Query, Worker},
+        driver::{Control, Driver, Launch, Link, ProductEnv, Worker},
     },
     view::{Model, ProductStatus},
 };
@@ -26,7 +26,7 @@ impl Driver for Echo {
 
     fn traits(&self, _: &Product) -> Traits {
         Traits {
-            bin: Some(Bin::named("sh", "it comes with the system")),
+            bin: Some(ProgramSearch::named("sh", "it comes with the system")),
             max_concurrent: 2,
             has_tools: false,
             login_variable: Some("ECHO_TOKEN".into()),
@@ -35,12 +35,12 @@ impl Driver for Echo {
         }
     }
 
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.signed_in = Some(query.env.get("ECHO_TOKEN").is_some());
         Ok(())
     }
 
-    async fn models(&self, _: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, _: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         Ok(vec![Model { id: "loud".into(), efforts: Vec::new() }])
     }
 }

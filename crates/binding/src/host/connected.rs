@@ -30,7 +30,7 @@ const RESOLVED_FOR: Duration = Duration::from_mins(1);
 
 pub(crate) struct ConnectedHost {
     outbox: UnboundedSender<String>,
-    calls: Mutex<Calls>,
+    calls: Mutex<OpenCalls>,
     confirms_notices: AtomicBool,
     /// The tool calls that have no reply yet, by the id of their request.
     notice_holds: watch::Sender<HashMap<u64, HeldNotices>>,
@@ -38,7 +38,7 @@ pub(crate) struct ConnectedHost {
 }
 
 #[derive(Default)]
-struct Calls {
+struct OpenCalls {
     last: u32,
     open: HashMap<u32, oneshot::Sender<Value>>,
 }

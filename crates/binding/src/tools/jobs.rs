@@ -159,7 +159,8 @@ impl Call<'_> {
             limit: within(args.limit.unwrap_or(10), 50),
             ..Filter::default()
         };
-        let Overview { counts, jobs, other_sessions, has_losses } = self.call(GetOverview(filter)).await?;
+        let JobsOverview { counts, jobs, other_sessions, has_losses } =
+            self.call(GetOverview(filter)).await?;
         let totals = listed(counts.iter().map(|(status, count)| format!("{count} {status}")));
         let mut jobs = match (counts.is_empty(), jobs.is_empty()) {
             (true, true) => "No job has been delegated yet.".to_owned(),

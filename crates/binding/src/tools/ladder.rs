@@ -154,7 +154,7 @@ impl Call<'_> {
         if args.action == Some(StatsAction::Recent) {
             let row = |(job, tier): (JobView, Option<Tier>)| {
                 let tier = tier.map(|tier| tier.to_string()).unwrap_or_default();
-                [job.id.to_string(), job.lane.to_string(), tier, job.standing(), one_line(&job.task, 80)]
+                [job.id.to_string(), job.lane.to_string(), tier, job.status_text(), one_line(&job.task, 80)]
             };
             let rows = recent.into_iter().take(within(args.limit.unwrap_or(20), 100)).map(row);
             return Ok(render::table(["job", "child", "tier", "status", "task"], rows));

@@ -98,7 +98,7 @@ pub(super) fn plan(plan: &QuotaView) -> String {
 pub(super) fn jobs(jobs: &[JobView]) -> String {
     let row = |job: &JobView| {
         let (created, task) = (job.created_at.to_string(), one_line(&job.task, 80));
-        [job.id.to_string(), job.lane.to_string(), job.standing(), created, task]
+        [job.id.to_string(), job.lane.to_string(), job.status_text(), created, task]
     };
     table(["job", "lane", "status", "created", "task"], jobs.iter().map(row))
 }

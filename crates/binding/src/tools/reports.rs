@@ -83,7 +83,7 @@ impl Call<'_> {
         let ids = args.ids.unwrap_or_default();
         let text = match args.action {
             Action::Drain => {
-                let Drained { text, notice_id, .. } = self.call(DrainReports { ids }).await?;
+                let DrainedReports { text, notice_id, .. } = self.call(DrainReports { ids }).await?;
                 return Ok(ToolReply { covers: Some(notice_id), ..text.into() });
             }
             Action::Peek => {

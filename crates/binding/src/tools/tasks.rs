@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
     Authority, Error, JobId, Result,
-    api::{AskAgain, ContinueChild, SpawnChild, Spawned, Submit, SubmitEach},
+    api::{AskAgain, ContinueChild, SpawnChild, SpawnedChild, Submit, SubmitEach},
     model::{ModelOptions, Task},
     prompt::ChildRequest,
     rules::notices::covered_by,
@@ -179,7 +179,7 @@ impl Call<'_> {
             from_jobs: job_ids(args.from_jobs)?,
             ..Task::new(args.brief)
         };
-        let Spawned { job, route, pack_bytes, cuts } = if let Some(child) = args.r#continue {
+        let SpawnedChild { job, route, pack_bytes, cuts } = if let Some(child) = args.r#continue {
             self.call(ContinueChild { child, task }).await?
         } else {
             let older = self.messages.len().saturating_sub(args.transcript_messages.unwrap_or(0));

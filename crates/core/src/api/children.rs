@@ -14,9 +14,9 @@ use crate::{
 
 operations! {
     /// Spawns a child. It queues if its parent has as many running as it may.
-    "spawn" SpawnChild(ChildRequest) -> Spawned, for PARENT, |op| Access::task(&op.0.task);
+    "spawn" SpawnChild(ChildRequest) -> SpawnedChild, for PARENT, |op| Access::task(&op.0.task);
     /// Gives a child another job, in its thread and on its tier. Only the task is sent.
-    "continueChild" ContinueChild { child: String, task: Task } -> Spawned, for PARENT, |op| Access::task(&op.task);
+    "continueChild" ContinueChild { child: String, task: Task } -> SpawnedChild, for PARENT, |op| Access::task(&op.task);
     /// Gives a child context: in its running turn if that takes messages, and otherwise as its next job. `child` can
     /// also name a running job. If the worker has a question open, this answers it.
     "supply" SupplyContext { child: String, text: String } -> JobView, for PARENT;
@@ -38,7 +38,7 @@ operations! {
     /// Says how many reports are pending from each sender.
     "countReports" CountReports {} -> BTreeMap<String, usize>, for LADDER_SESSIONS;
     /// Takes out the reports with these ids, or else the oldest.
-    "drainReports" DrainReports { ids: Vec<String> } -> Drained, for PARENT;
+    "drainReports" DrainReports { ids: Vec<String> } -> DrainedReports, for PARENT;
     /// Replaces the reports with these ids by the parent's summary, and says so. With no ids it replaces those that
     /// were peeked at, and all that only tell of progress.
     "compactReports" CompactReports { ids: Vec<String>, summary: String } -> String, for PARENT;
@@ -46,7 +46,7 @@ operations! {
 
 /// A child that has just been given a job.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Spawned {
+pub struct SpawnedChild {
     /// The job. Its lane is the child's id.
     pub job: JobView,
     /// Where the child goes, and why.
@@ -59,7 +59,7 @@ pub struct Spawned {
 
 /// Reports that were taken out of an inbox.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Drained {
+pub struct DrainedReports {
     /// The reports. A request that is sent again gets only their text.
     pub reports: Vec<ChildReport>,
     /// The reports as a model reads them.

@@ -27,7 +27,7 @@ operations! {
     /// Gives the newest jobs that match, with long texts shortened.
     "jobs" ListJobs(Filter) -> Vec<JobView>, for PEOPLE;
     /// Gives the newest jobs that match among those that the session reads, with totals.
-    "overview" GetOverview(Filter) -> Overview, for DELEGATING_SESSIONS;
+    "overview" GetOverview(Filter) -> JobsOverview, for DELEGATING_SESSIONS;
     /// Gives a session's unfinished jobs, oldest first.
     "openJobs" ListOpenJobs { session: String } -> Vec<JobView>, for PERSON;
     /// Gives a few lines that remind a session of its unfinished jobs, if it has any.
@@ -73,7 +73,7 @@ pub struct LogEntries {
 
 /// The jobs that a session reads.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Overview {
+pub struct JobsOverview {
     /// How many jobs have each status.
     pub counts: BTreeMap<Status, u64>,
     /// The newest jobs that match.

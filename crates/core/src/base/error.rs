@@ -79,7 +79,7 @@ pub enum Error {
     )]
     Degraded { name: String, reason: String },
     #[error("cannot {action} {}: {source}", path.display())]
-    Io { action: &'static str, path: PathBuf, source: Cause },
+    Io { action: &'static str, path: PathBuf, source: ErrorSource },
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -115,7 +115,7 @@ pub enum ErrorKind {
 /// The error of a library or of the system that is behind an [`Error`].
 #[derive(Debug, Clone, Deref, Display)]
 #[deref(forward)]
-pub struct Cause(Arc<AnyError>);
+pub struct ErrorSource(Arc<AnyError>);
 
 type AnyError = dyn std::error::Error + Send + Sync;
 
@@ -172,7 +172,7 @@ impl Error {
     /// For `map_err`: a file operation failed.
     #[doc(hidden)]
     pub fn io<E: Into<Box<AnyError>>>(action: &'static str, path: &Path) -> impl FnOnce(E) -> Self {
-        move |error| Self::Io { action, path: path.to_owned(), source: Cause(error.into().into()) }
+        move |error| Self::Io { action, path: path.to_owned(), source: ErrorSource(error.into().into()) }
     }
 
     /// Refuses more than `limit` bytes.
@@ -186,7 +186,7 @@ impl Error {
     }
 }
 
-impl PartialEq for Cause {
+impl PartialEq for ErrorSource {
     fn eq(&self, other: &Self) -> bool {
         self.to_string() == other.to_string()
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, Text, TextKind, blockers,
+    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, JobText, State, TextKind, blockers,
     run::NoticeState,
 };
 use crate::{
@@ -237,7 +237,7 @@ impl Job {
         self.run.quota.clone_from(&report.quota);
         report.denials.iter().for_each(|denial| add_remark(&mut self.output.denials, denial));
         if !end.answer.is_empty() {
-            self.output.result = Some(Text::of(&end.answer));
+            self.output.result = Some(JobText::of(&end.answer));
             self.output.blockers = blockers::reported(&end.answer);
         }
         if end.ending == Ending::Answered {
@@ -250,7 +250,7 @@ impl Job {
                 Some(worktree) => worktree.capture = capture,
                 None => self.output.change = capture.map(|capture| Change { capture, undone: false }.into()),
             }
-            self.output.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
+            self.output.diff = end.capture.as_ref().map(|_| JobText::of(&end.diff));
         }
         self.output.artifacts.clone_from(&end.artifacts);
         self.output.exit_code = end.exit_code;
@@ -286,7 +286,7 @@ impl Job {
     }
 
     /// Gives a new job its task and its packet, which names the job.
-    pub fn set_texts(&mut self, task: Text, packet: Text) {
+    pub fn set_texts(&mut self, task: JobText, packet: JobText) {
         (self.input.task, self.input.packet) = (task, packet);
     }
 
@@ -318,7 +318,7 @@ impl Job {
     }
 
     pub(crate) fn lose(&mut self, kind: TextKind, error: &StoreError) {
-        let cut = |text: &Text| Text::of(&text.start);
+        let cut = |text: &JobText| JobText::of(&text.start);
         match kind {
             TextKind::Task => self.input.task = cut(&self.input.task),
             TextKind::Packet => self.input.packet = cut(&self.input.packet),

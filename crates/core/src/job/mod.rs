@@ -26,10 +26,10 @@ use crate::{
 
 pub use self::{
     gate::{Readiness, StartConditions},
-    routing::Blame,
+    routing::FailureBlame,
     run::{JobOutput, JobRun, Retries},
     spec::{Executor, Group, JobInput, JobSpec},
-    text::{Text, TextKind},
+    text::{JobText, TextKind},
 };
 
 /// One task, and all that came of it. Anyone can read its parts, and only its own methods change them.
@@ -145,7 +145,7 @@ impl Job {
     }
 
     /// One of the job's texts, if it has that one.
-    pub fn text(&self, kind: TextKind) -> Option<&Text> {
+    pub fn text(&self, kind: TextKind) -> Option<&JobText> {
         match kind {
             TextKind::Task => Some(&self.input.task),
             TextKind::Packet => Some(&self.input.packet),

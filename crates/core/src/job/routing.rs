@@ -7,20 +7,20 @@ use crate::{
     Authority, Failure, FailureKind, Job, ProductId, Timestamp,
     base::text::{clip, one_line},
     model::{
-        Account, AttemptEnd, Condition, Consent, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
-        ModelOptions, ProbeResult, Product, Progress, Tier, attempt::add_remark,
+        Account, AttemptEnd, Consent, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
+        ModelOptions, ProbeResult, Product, Progress, Tier, TierCondition, attempt::add_remark,
     },
 };
 
 /// What a failure says about the tier that it happened on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Blame {
+pub enum FailureBlame {
     /// Nothing: the job recovers as any other would.
     Nobody,
     /// Nothing yet: the job is tried there again.
     NotYet,
     /// The job moves on. The tier is in this trouble, or else the fault was the task's own.
-    Leave(Option<Condition>),
+    Leave(Option<TierCondition>),
 }
 
 impl Job {
@@ -87,13 +87,13 @@ impl Job {
     }
 
     /// Judges the end of its running attempt.
-    pub fn blame(&self, end: &AttemptEnd, now: Timestamp) -> Blame {
+    pub fn blame(&self, end: &AttemptEnd, now: Timestamp) -> FailureBlame {
         use FailureKind as Kind;
 
         let (Some(routing), Ending::Failed(failure), State::Running) =
             (&self.routing, &end.ending, &self.state)
         else {
-            return Blame::Nobody;
+            return FailureBlame::Nobody;
         };
         let reason = one_line(&failure.message, 300);
         let reset = failure.retry_at.or_else(|| end.report.quota.as_ref()?.spent_until(now));
@@ -101,18 +101,18 @@ impl Job {
         let has_tries =
             routing.failures + 1 < routing.rules.tier_attempts && long_wait(failure, now).is_none();
         match failure.kind {
-            _ if routing.is_probe => Blame::Nobody,
-            Kind::Error | Kind::RateLimit | Kind::Server if has_tries => Blame::NotYet,
-            Kind::Error => Blame::Leave(Some(Condition::Marked { reason })),
+            _ if routing.is_probe => FailureBlame::Nobody,
+            Kind::Error | Kind::RateLimit | Kind::Server if has_tries => FailureBlame::NotYet,
+            Kind::Error => FailureBlame::Leave(Some(TierCondition::Marked { reason })),
             Kind::RateLimit | Kind::Server | Kind::Quota => {
-                Blame::Leave(Some(Condition::Cooling { reason, until }))
+                FailureBlame::Leave(Some(TierCondition::Cooling { reason, until }))
             }
             // A product that needs a person is stalled as a whole, and its tiers with it.
-            kind if kind.stalls_product() => Blame::Leave(None),
+            kind if kind.stalls_product() => FailureBlame::Leave(None),
             Kind::Timeout | Kind::Context | Kind::Refusal | Kind::Config | Kind::KeyWithheld => {
-                Blame::Leave(None)
+                FailureBlame::Leave(None)
             }
-            _ => Blame::Nobody,
+            _ => FailureBlame::Nobody,
         }
     }
 
@@ -121,7 +121,7 @@ impl Job {
     pub fn finish_routed(
         &mut self,
         end: &AttemptEnd,
-        blame: &Blame,
+        blame: &FailureBlame,
         ladder: &Ladder,
         retry_delay: Duration,
         now: Timestamp,
@@ -140,14 +140,16 @@ impl Job {
             .after_failure(&tier.id, &routing.wish, &routing.left_ids())
             .filter(|_| routing.left.len() < rules.max_moves);
         let consequence = match blame {
-            Blame::Leave(Some(Condition::Cooling { until, .. })) => format!("cooling down until {until}"),
-            Blame::Leave(Some(_)) => "marked".into(),
+            FailureBlame::Leave(Some(TierCondition::Cooling { until, .. })) => {
+                format!("cooling down until {until}")
+            }
+            FailureBlame::Leave(Some(_)) => "marked".into(),
             _ => "not marked for it".into(),
         };
         let reason = one_line(&failure.message, 200);
         let story = format!("tier {tier} failed ({}: {reason}) and is {consequence}", failure.kind);
         match (blame, next) {
-            (Blame::NotYet, _) => {
+            (FailureBlame::NotYet, _) => {
                 self.record_attempt_end(end);
                 self.note_failure(failure, now);
                 if !self.is_resumable() {
@@ -159,19 +161,19 @@ impl Job {
                 let until = (now + rules.retry_delay).max(failure.retry_at.unwrap_or_default());
                 self.requeue(State::Waiting(until));
             }
-            (Blame::Leave(_), Some(next)) => {
+            (FailureBlame::Leave(_), Some(next)) => {
                 self.record_attempt_end(end);
                 return Some(self.leave(tier, next, &failure.message, &story));
             }
-            (Blame::Leave(_), None) => {
+            (FailureBlame::Leave(_), None) => {
                 add_remark(&mut self.output.warnings, &format!("{story}; there is no tier left to move to"));
                 self.finish(end, retry_delay, now);
             }
-            (Blame::Nobody, _) if self.is_probe() && self.state == State::Running => {
+            (FailureBlame::Nobody, _) if self.is_probe() && self.state == State::Running => {
                 self.record_attempt_end(end);
                 self.give_up(failure.clone(), FinalStatus::Failed, now);
             }
-            (Blame::Nobody, _) => self.finish(end, retry_delay, now),
+            (FailureBlame::Nobody, _) => self.finish(end, retry_delay, now),
         }
         None
     }
@@ -217,19 +219,19 @@ impl Job {
     pub fn health_update(
         &self,
         end: &AttemptEnd,
-        blame: &Blame,
+        blame: &FailureBlame,
         health: &Health,
         now: Timestamp,
     ) -> Option<HealthUpdate> {
         let probed =
             |ok, text| Some(HealthUpdate::Probed(ProbeResult { ok, at: now, text: one_line(text, 200) }));
         match (blame, &end.ending) {
-            (Blame::Leave(Some(trouble)), _) => Some(HealthUpdate::Trouble(trouble.clone())),
+            (FailureBlame::Leave(Some(trouble)), _) => Some(HealthUpdate::Trouble(trouble.clone())),
             (_, Ending::Answered) if self.is_probe() => probed(true, &end.answer),
             (_, Ending::Failed(failure)) if self.is_probe() => probed(false, &failure.message),
             (_, Ending::Answered) => {
                 let is_cooling =
-                    matches!(health.condition(&self.tier()?.route, now), Condition::Cooling { .. });
+                    matches!(health.condition(&self.tier()?.route, now), TierCondition::Cooling { .. });
                 is_cooling.then_some(HealthUpdate::Cleared)
             }
             _ => None,

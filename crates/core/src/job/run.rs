@@ -4,10 +4,10 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::text::Text;
+use super::text::JobText;
 use crate::{
     Failure, JobId, Status, Timestamp,
-    model::{Account, Callbacks, Change, Consent, Evidence, Progress, QuotaReading, Usage},
+    model::{Account, CallbackState, Change, Consent, Evidence, Progress, QuotaReading, Usage},
 };
 
 /// How far a job has got, and what it may do next.
@@ -34,8 +34,8 @@ pub struct JobRun {
     /// Whether a person is attached to its lane, so that it cannot start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lane_is_held: bool,
-    #[serde(rename = "contact", default, skip_serializing_if = "Callbacks::is_empty")]
-    pub callbacks: Callbacks,
+    #[serde(rename = "contact", default, skip_serializing_if = "CallbackState::is_empty")]
+    pub callbacks: CallbackState,
     #[serde(rename = "session")]
     pub thread: Option<String>,
     /// The thread that the job was first sent to, if it did not start one.
@@ -59,7 +59,7 @@ pub struct JobRun {
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "`JobView` describes the other fields")]
 pub struct JobOutput {
-    pub result: Option<Text>,
+    pub result: Option<JobText>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blockers: Option<String>,
     #[serde(default)]
@@ -73,7 +73,7 @@ pub struct JobOutput {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<Change>>,
     #[serde(default)]
-    pub diff: Option<Text>,
+    pub diff: Option<JobText>,
     pub failure: Option<Failure>,
     pub artifacts: Vec<PathBuf>,
     pub denials: Vec<String>,

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::JobText;
 use crate::{
     Authority, JobId, LaneId, ProductId, Timestamp,
     model::{CheckPlan, Grants, ModelOptions, Product, Project, TurnOptions},
@@ -57,8 +57,8 @@ pub struct JobInput {
     pub check_plan: Option<Box<CheckPlan>>,
     #[serde(default)]
     pub group: Option<Box<Group>>,
-    pub task: Text,
-    pub packet: Text,
+    pub task: JobText,
+    pub packet: JobText,
 }
 
 /// Who does a job's work.

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::Text;
+use super::JobText;
 use crate::{
     Authority, Error, Job, JobId, Result,
     base::{layout, paths::below, text::listed},
     model::{
-        CapturedFiles, Change, Isolation, Progress, Rebased, Snapshot, Verdict, Worktree, WorktreeState,
+        CapturedFiles, Change, Isolation, Progress, RebasedWork, Snapshot, Verdict, Worktree, WorktreeState,
     },
 };
 
@@ -129,7 +129,7 @@ impl Job {
     }
 
     /// Takes in the job's worktree as it is now, with its `diff`. That is not what its checks ran on.
-    pub fn take_capture(&mut self, capture: CapturedFiles, diff: Text) {
+    pub fn take_capture(&mut self, capture: CapturedFiles, diff: JobText) {
         self.output.diff = Some(diff);
         if let Some(worktree) = &mut self.worktree {
             (worktree.capture, self.output.is_stale) = (Some(capture), true);
@@ -147,7 +147,7 @@ impl Job {
     }
 
     /// Notes that the work in the job's worktree has been moved onto `base`.
-    pub fn take_rebase(&mut self, base: &Snapshot, rebased: &Rebased) {
+    pub fn take_rebase(&mut self, base: &Snapshot, rebased: &RebasedWork) {
         if let Some(worktree) = &mut self.worktree {
             (worktree.base, worktree.rebased) = (base.clone(), Some(rebased.clone()));
         }

@@ -34,7 +34,7 @@ pub enum Callback {
 }
 
 /// What the worker reads next, or why its call was refused.
-pub type Response = Result<String, String>;
+pub type CallbackResponse = Result<String, String>;
 
 /// A worker's report.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ pub struct WorkerQuestion {
 /// What a job knows of its running attempt's calls.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Callbacks {
+pub struct CallbackState {
     /// The question that is open.
     pub question: Option<WorkerQuestion>,
     /// The newest report.
@@ -93,7 +93,7 @@ pub fn wait(configured: Duration, time_left: Option<Duration>) -> Duration {
     configured.min(time_left.map_or(LONGEST_WAIT, |left| left / 2)).min(LONGEST_WAIT)
 }
 
-impl Callbacks {
+impl CallbackState {
     /// Whether there has been no call.
     pub fn is_empty(&self) -> bool {
         self.heard == 0

@@ -46,7 +46,7 @@ pub struct Worktree {
     pub base: Snapshot,
     /// The worktree's work as that move left it.
     #[serde(default)]
-    pub rebased: Option<Rebased>,
+    pub rebased: Option<RebasedWork>,
     /// What has become of it.
     #[serde(rename = "fate")]
     pub state: WorktreeState,
@@ -56,7 +56,7 @@ pub struct Worktree {
 
 /// A worktree's work, merged onto a newer base.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rebased {
+pub struct RebasedWork {
     /// A commit of the result, on top of that base.
     pub commit: String,
     /// The files that could not be merged.

@@ -30,24 +30,24 @@ pub trait Driver: Send + Sync {
     }
 
     /// Fills in what `doctor` shows. `status` has the program's path already, and a failure is added to its problems.
-    async fn fill_status(&self, _query: Query<'_>, _status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, _query: ProductEnv<'_>, _status: &mut ProductStatus) -> Result<(), Failure> {
         Ok(())
     }
 
     /// The models that the product offers.
-    async fn models(&self, _query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, _query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         Ok(Vec::new())
     }
 
     /// More arguments for the product's terminal program, which give a thread its user's own settings for `cwd`.
-    async fn terminal_args(&self, _query: Query<'_>, _cwd: &Path) -> Result<Vec<String>, Failure> {
+    async fn terminal_args(&self, _query: ProductEnv<'_>, _cwd: &Path) -> Result<Vec<String>, Failure> {
         Ok(Vec::new())
     }
 
     /// Fails if the product, in `cwd` and without the `withheld` variables, would send its login to a gateway.
     fn check_gateway(
         &self,
-        query: Query<'_>,
+        query: ProductEnv<'_>,
         withheld: &[String],
         _cwd: Option<&Path>,
     ) -> Result<(), Failure> {
@@ -67,7 +67,7 @@ pub trait Driver: Send + Sync {
 
 /// The product that a driver is asked about, outside any job.
 #[derive(Debug, Clone, Copy)]
-pub struct Query<'a> {
+pub struct ProductEnv<'a> {
     /// The product's settings.
     pub product: &'a Product,
     /// The environment that the product's worker would get.
@@ -130,6 +130,11 @@ pub struct Abilities {
 pub trait Link: Send + Sync {
     /// Logs an event.
     fn emit(&self, event: Event);
+
+    /// Logs a warning.
+    fn warn(&self, text: String) {
+        self.emit(Event::Warning { text });
+    }
 
     /// Notes a sign of life that is not worth logging.
     fn heartbeat(&self);

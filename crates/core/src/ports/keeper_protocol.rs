@@ -10,7 +10,7 @@ use super::driver::Launch;
 use crate::{
     AttemptId, Entry,
     base::SteerRefusal,
-    model::{LedgerRequest, QuotaReading, Response, SpendingPolicy, Turn, WorkdirSpec},
+    model::{CallbackResponse, LedgerRequest, QuotaReading, SpendingPolicy, Turn, WorkdirSpec},
 };
 
 /// Raised when a message changes in a way that an older keeper would misread.
@@ -29,7 +29,7 @@ pub enum Request {
     Steer { attempt: AttemptId, id: String, text: String },
     /// Says what came of the ledger request with this id.
     #[serde(rename = "errand-done")]
-    LedgerReply { attempt: AttemptId, id: u64, response: Response },
+    LedgerReply { attempt: AttemptId, id: u64, response: CallbackResponse },
     /// Ends the attempt and everything that it started.
     Cancel { attempt: AttemptId },
     /// Ends the keeper and its worker, as soon as no attempt is running.

@@ -20,7 +20,7 @@ pub trait Keepers: Send + Sync {
         lane: &LaneId,
         product: &ProductId,
         env: &Vars,
-    ) -> Result<Box<dyn KeeperLine>, Failure>;
+    ) -> Result<Box<dyn KeeperConnection>, Failure>;
 
     /// Takes note of a host that has connected, whose ssh agent serves where no other is at hand.
     fn client_connected(&self, _env: &Vars) {}
@@ -60,7 +60,7 @@ pub trait Keepers: Send + Sync {
 
 /// A connection to a keeper. Dropping it does not disturb the keeper.
 #[async_trait]
-pub trait KeeperLine: Send {
+pub trait KeeperConnection: Send {
     /// Sends a request. If the keeper is gone, that shows in [`Self::receive`].
     fn send(&mut self, request: Request);
 

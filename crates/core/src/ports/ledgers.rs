@@ -1,28 +1,42 @@
 //! The port for the ledgers' files.
 
-use crate::Result;
-use std::{path::Path, time::SystemTime};
+use std::{path::PathBuf, time::SystemTime};
 
-/// The ledgers' files. `file` is relative to `workspace`, and no link may lead out of that.
+use crate::{
+    Result,
+    model::{Config, ledger},
+};
+
+/// The ledgers' files.
 pub trait Ledgers: Send + Sync {
     /// Something that changes whenever the file does, and `None` while there is no file.
-    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>>;
+    fn stamp(&self, at: &LedgerPath) -> Result<Option<LedgerStamp>>;
 
     /// The file's contents.
-    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>>;
+    fn read(&self, at: &LedgerPath) -> Result<Vec<u8>>;
 
     /// Adds a line for good, after any torn one. Gives its stamps from just before and just after.
-    fn append(&self, workspace: &Path, file: &Path, line: &str) -> Result<(Option<Stamp>, Option<Stamp>)>;
+    fn append(&self, at: &LedgerPath, line: &str) -> Result<(Option<LedgerStamp>, Option<LedgerStamp>)>;
 
     /// Replaces its contents in one step, unless it no longer has the stamp `unless_changed`. Says whether it did.
-    fn replace(
-        &self,
-        workspace: &Path,
-        file: &Path,
-        contents: &[u8],
-        unless_changed: Option<Stamp>,
-    ) -> Result<bool>;
+    fn replace(&self, at: &LedgerPath, contents: &[u8], unless_changed: Option<LedgerStamp>) -> Result<bool>;
 }
 
 /// A file's length, and when it was made and last written.
-pub type Stamp = (u64, Option<SystemTime>, Option<SystemTime>);
+pub type LedgerStamp = (u64, Option<SystemTime>, Option<SystemTime>);
+
+/// Where a ledger is.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct LedgerPath {
+    /// The ledger's workspace. No link may lead out of it.
+    pub workspace: PathBuf,
+    /// The file, relative to `workspace`.
+    pub file: PathBuf,
+}
+
+impl LedgerPath {
+    /// The ledger of `workspace`.
+    pub fn new(config: &Config, workspace: PathBuf) -> Self {
+        Self { workspace, file: config.supa.ledger_dir.join(ledger::FILE) }
+    }
+}

@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use crate::{
     Failure, Result, Timestamp,
     model::{
-        CapturedFiles, Project, Rebased, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
+        CapturedFiles, Project, RebasedWork, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec,
+        Worktree,
     },
 };
 
@@ -59,7 +60,7 @@ pub trait Workdirs: Send + Sync {
         worktree: &Worktree,
         base: &Snapshot,
         env: &Vars,
-    ) -> Result<Option<(Rebased, RecordedDiff)>>;
+    ) -> Result<Option<(RebasedWork, RecordedDiff)>>;
 
     /// Merges a patch into its checkout: all of it, or none. It can be repeated.
     async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<()>;

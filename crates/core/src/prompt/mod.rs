@@ -13,5 +13,5 @@ pub use self::{
     brief::Brief,
     earlier_jobs::EarlierJob,
     pack::{ChildRequest, ContextPack},
-    packet::{Attachments, Excerpt, Part},
+    packet::{Attachments, Excerpt, ExcerptPart},
 };

@@ -34,12 +34,12 @@ pub struct Excerpt {
     /// What is inlined.
     pub text: String,
     /// Which part that is.
-    pub part: Part,
+    pub part: ExcerptPart,
 }
 
 /// Which part of a file an excerpt holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum ExcerptPart {
     /// The whole file.
     Whole,
     /// The start of a file of this many bytes.
@@ -125,14 +125,14 @@ fn excerpts(excerpts: &[Excerpt]) -> String {
     let one = |Excerpt { path, text, part }: &Excerpt| {
         let (path, lines) = (path.display(), text.lines().count());
         let note = match part {
-            Part::Whole => String::new(),
-            Part::Start(size) => {
+            ExcerptPart::Whole => String::new(),
+            ExcerptPart::Start(size) => {
                 format!(" (cut: the first {} of {size} bytes; read the file for more)", text.len())
             }
-            Part::End => format!(" (last {lines} lines)"),
-            Part::Listing(entries) => format!(" (directory listing: {lines} of {entries} names)"),
-            Part::Binary => return format!("### `{path}`\n\n_(not text; open it yourself)_"),
-            Part::OverBudget => {
+            ExcerptPart::End => format!(" (last {lines} lines)"),
+            ExcerptPart::Listing(entries) => format!(" (directory listing: {lines} of {entries} names)"),
+            ExcerptPart::Binary => return format!("### `{path}`\n\n_(not text; open it yourself)_"),
+            ExcerptPart::OverBudget => {
                 return format!("### `{path}`\n\n_(cut: the packet is full; read it yourself)_");
             }
         };

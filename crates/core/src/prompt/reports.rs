@@ -15,7 +15,7 @@ impl ChildReport {
     pub fn ending(child: &Child, job: &Job, answer: Option<&str>, limit: usize, now: Timestamp) -> Self {
         let view = JobView::brief(job, now);
         let tier = job.tier().map(|tier| format!(" on {tier}")).unwrap_or_default();
-        let mut lines = vec![format!("{} is {}{tier}.", job.id, view.standing())];
+        let mut lines = vec![format!("{} is {}{tier}.", job.id, view.status_text())];
         lines.extend(view.remarks(12, 5));
         lines.extend(answer.map(|answer| clip_middle(answer, limit).into_owned()));
         if answer.is_some_and(|answer| answer.len() > limit) {

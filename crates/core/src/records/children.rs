@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Batch, IndexEntry, Records, Result, keys::*};
 use crate::{
     Job, JobId, LaneId, StoreError,
-    model::{Child, ChildReport, Health, Receipts, SessionRecord},
+    model::{Child, ChildReport, Health, RecentReports, SessionRecord},
 };
 
 impl Records {
@@ -140,12 +140,12 @@ impl Batch {
     }
 
     /// The answers to `sender`'s last requests.
-    pub fn receipts(&self, sender: &str) -> Result<Receipts> {
+    pub fn receipts(&self, sender: &str) -> Result<RecentReports> {
         Ok(self.get(&owned("receipts", sender))?.unwrap_or_default())
     }
 
     /// Stores the answers to `sender`'s last requests.
-    pub fn put_receipts(&mut self, sender: &str, receipts: &Receipts) {
+    pub fn put_receipts(&mut self, sender: &str, receipts: &RecentReports) {
         self.put(owned("receipts", sender), receipts);
     }
 }

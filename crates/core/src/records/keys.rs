@@ -25,7 +25,7 @@
 //! | `session/<owner>` | `SessionRecord` |
 //! | `mail/<owner>/<seq>` | `ChildReport` |
 //! | `unread/<owner>` | there is mail that its owner has not been woken for |
-//! | `receipts/<sender>` | `Receipts` |
+//! | `receipts/<sender>` | `RecentReports` |
 //! | `edits` | an `EditReceipt` for each of the last edits of the config |
 //! | `inherited/<origin>` | a predecessor's record has been imported |
 

@@ -21,7 +21,7 @@ pub use self::{
     admission::{Admission, AdmissionInputs},
     attach::{AttachLock, AttachableProduct, TerminalCommand},
     queue::{ChangedJob, NextStart, Queue},
-    restart::{Crashes, Recovery},
+    restart::{CrashResponse, Crashes},
     role::SessionRights,
     scope::ReadScope,
     stats::DailyStats,

@@ -138,11 +138,11 @@ impl Queue {
             let readiness = match self.parked.get(&job.id).filter(|time| time.is_none_or(|time| time > now)) {
                 Some(time) if is_behind == (*job.state() == State::Behind) => Readiness::Aside(*time),
                 _ => {
-                    let standing =
+                    let visible_state =
                         |job: &Job| (job.state().clone(), job.run().quota.clone(), job.tier().cloned());
-                    let (was, before) = (job.status(), standing(job));
+                    let (was, before) = (job.status(), visible_state(job));
                     let readiness = if is_behind { job.stand_behind() } else { consider(job)? };
-                    if standing(job) != before {
+                    if visible_state(job) != before {
                         self.changed.entry(job.id).or_insert(Some(was));
                     }
                     self.parked.remove(&job.id);

@@ -15,7 +15,7 @@ pub struct Crashes(Vec<(Timestamp, String)>);
 
 /// What to do about a crash.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Recovery {
+pub enum CrashResponse {
     /// Start it again after this pause.
     Restart(Duration),
     /// Refuse its requests for a [`WINDOW`], with the first error, which is likely the real one.
@@ -24,12 +24,12 @@ pub enum Recovery {
 
 impl Crashes {
     /// Counts a crash, and decides what follows.
-    pub fn record(&mut self, reason: String, now: Timestamp) -> Recovery {
+    pub fn record(&mut self, reason: String, now: Timestamp) -> CrashResponse {
         self.0.retain(|(at, _)| now.since(*at) < WINDOW);
         self.0.push((now, reason));
         match self.0.len() {
-            count @ ..=LIMIT => Recovery::Restart(Duration::from_millis(10) * (1 << (count - 1))),
-            _ => Recovery::Degrade(std::mem::take(&mut self.0).swap_remove(0).1),
+            count @ ..=LIMIT => CrashResponse::Restart(Duration::from_millis(10) * (1 << (count - 1))),
+            _ => CrashResponse::Degrade(std::mem::take(&mut self.0).swap_remove(0).1),
         }
     }
 }
@@ -44,9 +44,9 @@ mod tests {
         let decisions: Vec<_> = (0..6).map(|i| crashes.record(format!("error {i}"), Timestamp(i))).collect();
         assert_eq!(
             decisions[..5],
-            [10, 20, 40, 80, 160].map(|ms| Recovery::Restart(Duration::from_millis(ms)))
+            [10, 20, 40, 80, 160].map(|ms| CrashResponse::Restart(Duration::from_millis(ms)))
         );
-        assert_eq!(decisions[5], Recovery::Degrade("error 0".into()));
+        assert_eq!(decisions[5], CrashResponse::Degrade("error 0".into()));
     }
 
     #[test]
@@ -54,7 +54,7 @@ mod tests {
         let mut crashes = Crashes::default();
         for i in 0..20 {
             let recovery = crashes.record(String::new(), Timestamp(0) + WINDOW * i);
-            assert_eq!(recovery, Recovery::Restart(Duration::from_millis(10)));
+            assert_eq!(recovery, CrashResponse::Restart(Duration::from_millis(10)));
         }
     }
 }

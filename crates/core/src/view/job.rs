@@ -232,7 +232,7 @@ impl JobView {
     }
 
     /// The job's status in words, which do not pass a blocked worker's answer off as a plain success.
-    pub fn standing(&self) -> String {
+    pub fn status_text(&self) -> String {
         self.status.describe(self.blockers.as_deref())
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Job, JobId, Status,
     base::{text::one_line, time::millis},
-    model::{Condition, ProbeResult, Tier, Usage},
+    model::{ProbeResult, Tier, TierCondition, Usage},
 };
 
 /// A tier at one moment.
@@ -21,7 +21,7 @@ pub struct TierView {
     pub tier: Tier,
     /// Whether the tier can be routed to.
     #[serde(flatten)]
-    pub condition: Condition,
+    pub condition: TierCondition,
     /// What the last probe of its route found.
     pub pin: Option<ProbeResult>,
 }

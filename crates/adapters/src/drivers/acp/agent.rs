@@ -1,6 +1,6 @@
 //! Agents that speak the Agent Client Protocol, as data.
 
-use laneway_core::{Authority, model::Bin};
+use laneway_core::{Authority, model::ProgramSearch};
 use serde::{Deserialize, Serialize};
 
 use crate::{config::Node, drivers::locate};
@@ -8,7 +8,7 @@ use crate::{config::Node, drivers::locate};
 /// How to run one agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
-    pub bin: Bin,
+    pub bin: ProgramSearch,
     /// What makes the agent speak the protocol.
     pub base: AgentSetup,
     /// The agent's own way to allow everything, for `full` authority.
@@ -105,7 +105,7 @@ pub enum StatusTextKind {
 }
 
 impl Agent {
-    pub fn new(bin: Bin, base: AgentSetup) -> Self {
+    pub fn new(bin: ProgramSearch, base: AgentSetup) -> Self {
         Self { bin, base, ..Self::default() }
     }
 
@@ -129,6 +129,9 @@ pub(super) fn agent(node: &Node) -> Agent {
         asking: setup(Vec::new(), acp.get("mode").text()),
         state: acp.get("state").words(),
         login: acp.get("login").text(),
-        ..Agent::new(locate::read_bin(node.get("bin").required()), setup(acp.get("args").words(), None))
+        ..Agent::new(
+            locate::read_program_search(node.get("bin").required()),
+            setup(acp.get("args").words(), None),
+        )
     }
 }

@@ -1,6 +1,6 @@
 //! The agents that are built in. `scripts/conformance` runs all of them but Cursor's.
 
-use laneway_core::model::{Bin, Product, Protocol};
+use laneway_core::model::{Product, ProgramSearch, Protocol};
 use serde_json::json;
 
 use super::agent::StatusTextKind::{Chatter, Compacted, DoubtfulFailure, Failure, Hiccup, Retry};
@@ -168,12 +168,12 @@ fn cursor() -> Agent {
         state: words("~/.cursor/projects"),
         login: Some("cursor-agent login".into()),
         key: Some("CURSOR_API_KEY".into()),
-        ..Agent::new(Bin::named("cursor-agent", "see cursor.com/cli"), args("acp"))
+        ..Agent::new(ProgramSearch::named("cursor-agent", "see cursor.com/cli"), args("acp"))
     }
 }
 
-fn npm(name: &str, package: &str) -> Bin {
-    Bin::named(name, &format!("npm install -g {package}"))
+fn npm(name: &str, package: &str) -> ProgramSearch {
+    ProgramSearch::named(name, &format!("npm install -g {package}"))
 }
 
 fn args(text: &str) -> AgentSetup {

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 #[cfg(feature = "acp")]
 use laneway_core::{
     Failure,
-    ports::driver::Query,
+    ports::driver::ProductEnv,
     view::{Model, ProductStatus},
 };
 use laneway_core::{
@@ -56,12 +56,12 @@ impl Driver for AcpDriver {
     }
 
     #[cfg(feature = "acp")]
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         client::fill_status(query, &settings_of(query.product)?, status).await
     }
 
     #[cfg(feature = "acp")]
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         Ok(client::open_empty_thread(query, &settings_of(query.product)?).await?.1?.models())
     }
 }

@@ -13,8 +13,8 @@ use async_trait::async_trait;
 use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{Bin, Outcome, Product, Sandbox, Traits, Turn, Vars},
-    ports::driver::{Driver, Launch, Query, Worker},
+    model::{Outcome, Product, ProgramSearch, Sandbox, Traits, Turn, Vars},
+    ports::driver::{Driver, Launch, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use tempfile::NamedTempFile;
@@ -101,7 +101,7 @@ impl Driver for Aider {
 
     fn traits(&self, _: &Product) -> Traits {
         Traits {
-            bin: Some(Bin::named("aider", "pipx install aider-chat")),
+            bin: Some(ProgramSearch::named("aider", "pipx install aider-chat")),
             sandbox: Sandbox::Os,
             state: words("~/.aider"),
             project_settings: words(config::NAME),
@@ -110,14 +110,14 @@ impl Driver for Aider {
         }
     }
 
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
         status.version = Some(ProgramQuery::new(query)?.version().await?);
         OsSandbox::check(query.product.authority)
     }
 
     /// aider knows thousands, so those of the providers whose keys it gets come first.
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         let nowhere = if cfg!(windows) { "nul" } else { "/dev/null" };
         let args = words(&format!("{FLAGS} --no-git --chat-history-file {nowhere} --list-models /"));
         let listing = ProgramQuery::new(query)?.stdout(&args).await?;

@@ -18,7 +18,7 @@ use laneway_core::{
 
 use crate::drivers::{
     excerpt,
-    process::{ClippedText, Exit},
+    process::{ClippedText, ProcessExit},
 };
 
 /// How much of the log is read. It has up to four calls, each with the whole prompt.
@@ -75,7 +75,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// Logs what happened. Gives the answer, and why the turn failed if it did.
-    pub fn finish(mut self, exit: &Exit, link: &dyn Link) -> (String, Option<Failure>) {
+    pub fn finish(mut self, exit: &ProcessExit, link: &dyn Link) -> (String, Option<Failure>) {
         self.read_log();
         let replies = || self.replies.iter().map(|reply| reply.trim()).filter(|reply| !reply.is_empty());
         replies().for_each(|reply| link.emit(Event::Text { text: excerpt(reply) }));

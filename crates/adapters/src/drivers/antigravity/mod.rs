@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{Bin, Outcome, Product, Sandbox, Traits, Turn, Usage, turn},
-    ports::driver::{Driver, Launch, Link, Query, Worker},
+    model::{Outcome, Product, ProgramSearch, Sandbox, Traits, Turn, Usage, turn},
+    ports::driver::{Driver, Launch, Link, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use serde::Deserialize;
@@ -39,7 +39,7 @@ impl Driver for Antigravity {
 
     fn traits(&self, _: &Product) -> Traits {
         Traits {
-            bin: Some(Bin::named("agy", "see antigravity.google")),
+            bin: Some(ProgramSearch::named("agy", "see antigravity.google")),
             sandbox: Sandbox::Os,
             state: words("~/.gemini"),
             vendors: &[endpoint_vars::GOOGLE],
@@ -47,13 +47,13 @@ impl Driver for Antigravity {
         }
     }
 
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
         status.version = Some(ProgramQuery::new(query)?.version().await?);
         Ok(())
     }
 
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         let listing = ProgramQuery::new(query)?.stdout(&["models"]).await?;
         Ok(named_models(listing.lines().filter_map(|line| Some(line.split_once('\t')?.0))))
     }
@@ -117,8 +117,7 @@ impl RunSummary {
     fn report(&mut self, turn: &Turn, link: &dyn Link) {
         let used = self.conversation_id.as_ref().filter(|id| !id.is_empty());
         if turn.thread.as_ref().zip(used).is_some_and(|(asked, used)| asked != used) {
-            let text = "agy no longer had the thread, and did this job in a new one".into();
-            link.emit(Event::Warning { text });
+            link.warn("agy no longer had the thread, and did this job in a new one".into());
             // This has the next prompt carry a re-brief.
             link.emit(Event::Compacted);
         }

@@ -14,7 +14,7 @@ use async_trait::async_trait;
 #[cfg(feature = "chat")]
 use laneway_core::{
     Failure, FailureKind,
-    ports::driver::Query,
+    ports::driver::ProductEnv,
     view::{Model, ProductStatus},
 };
 use laneway_core::{
@@ -58,7 +58,7 @@ impl Driver for Chat {
     }
 
     #[cfg(feature = "chat")]
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.path = Some(settings_of::<Endpoint>(query.product)?.base_url.into());
         status.confined = true;
         match self.models(query).await {
@@ -73,7 +73,7 @@ impl Driver for Chat {
     }
 
     #[cfg(feature = "chat")]
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         let endpoint = &settings_of(query.product)?;
         let client = client::Client::new(endpoint, query.env)?.with_key(endpoint, query.env, query.home)?;
         let listing = client.models().await?;

@@ -47,7 +47,7 @@ impl ChatWorker {
             if past.len() < turn.history.len() {
                 let text =
                     format!("the thread was too long, and was trimmed; earlier jobs sent: {}", past.len());
-                link.emit(Event::Warning { text });
+                link.warn(text);
             }
             return Ok(());
         }

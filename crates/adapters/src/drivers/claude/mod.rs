@@ -20,10 +20,10 @@ use laneway_core::{
     Authority, Event, Failure, FailureKind,
     base::time::millis,
     model::{
-        Account, Attach, Bin, OwnSandbox, Product, Sandbox, Traits, Turn, Vars, callback,
+        Account, Attach, OwnSandbox, Product, ProgramSearch, Sandbox, Traits, Turn, Vars, callback,
         environment::endpoints,
     },
-    ports::driver::{Driver, Launch, Link, McpServer, Query, Worker},
+    ports::driver::{Driver, Launch, Link, McpServer, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
@@ -79,7 +79,11 @@ impl Driver for ClaudeDriver {
     fn traits(&self, _: &Product) -> Traits {
         // The desktop app keeps a copy for each version there.
         let roots = words("%APPDATA%/Claude/claude-code");
-        let bin = Bin { roots, depth: 2, ..Bin::named("claude", "npm install -g @anthropic-ai/claude-code") };
+        let bin = ProgramSearch {
+            roots,
+            depth: 2,
+            ..ProgramSearch::named("claude", "npm install -g @anthropic-ai/claude-code")
+        };
         let closed = &[".claude", ".mcp.json"];
         let own = OwnSandbox { closed, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
         Traits {
@@ -95,7 +99,7 @@ impl Driver for ClaudeDriver {
         }
     }
 
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &ProgramQuery::new(query)?;
         status.version = Some(probe.version().await?);
         let (login, _) = probe.run(&["auth", "status"]).await?;
@@ -111,7 +115,7 @@ impl Driver for ClaudeDriver {
         Ok(())
     }
 
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         let list = ask_once(&ProgramQuery::new(query)?, json!({}), "list_models").await??;
         let model = |entry: &Value| {
             let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
@@ -124,7 +128,7 @@ impl Driver for ClaudeDriver {
 
     fn check_gateway(
         &self,
-        query: Query<'_>,
+        query: ProductEnv<'_>,
         withheld: &[String],
         cwd: Option<&Path>,
     ) -> Result<(), Failure> {
@@ -320,7 +324,7 @@ pub fn state_file(env: &Vars) -> PathBuf {
 }
 
 /// Fails if Claude Code, with the `settings` that are in force, would send its login to a gateway.
-fn check_gateway(query: Query<'_>, withheld: &[String], settings: &Value) -> Result<(), Failure> {
+fn check_gateway(query: ProductEnv<'_>, withheld: &[String], settings: &Value) -> Result<(), Failure> {
     if settings["apiKeyHelper"].is_string() {
         return Ok(());
     }

@@ -127,8 +127,7 @@ fn shell_prefix(StartContext { launch, turn, .. }: &StartContext<'_>, root: &Pat
 
 fn read_settings(file: &Path, start: &StartContext<'_>) -> Value {
     settings::try_json(file).unwrap_or_else(|error| {
-        let text = format!("{} cannot be read, so its rules do not apply: {error}", file.display());
-        start.link.emit(Event::Warning { text });
+        start.link.warn(format!("{} cannot be read, so its rules do not apply: {error}", file.display()));
         Value::Null
     })
 }

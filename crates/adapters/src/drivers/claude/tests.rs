@@ -2,7 +2,7 @@ use laneway_core::{Authority, Timestamp, model::AttemptSummary};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::drivers::warm::replay::{SummarizingLink, built_in, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummarizingLink, built_in, capture, turn};
 
 /// The answer and the failure, if the lines end the turn, and the sum of the events.
 fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary) {
@@ -112,7 +112,7 @@ fn a_background_tasks_result_settles_nothing() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::fixed_cases(256))]
 
     #[test]
     fn noise_before_the_result_does_not_change_it(

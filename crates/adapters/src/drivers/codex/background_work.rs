@@ -135,7 +135,6 @@ pub async fn clear_old_goal(pipe: &mut JsonPipe, thread: &str, link: &dyn Link) 
     let goal = serde_json::from_value(reply["goal"].clone()).ok();
     let Some(Goal { objective, .. }) = goal.filter(Goal::is_active) else { return Ok(()) };
     call(pipe, "thread/goal/clear", json!({ "threadId": thread })).await?;
-    let text = format!("cleared a goal that was still active in the thread: {objective}");
-    link.emit(Event::Warning { text });
+    link.warn(format!("cleared a goal that was still active in the thread: {objective}"));
     Ok(())
 }

@@ -27,10 +27,10 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     model::{
-        Account, Attach, Bin, OwnSandbox, Product, QuotaReading, Sandbox, Traits, Turn, Vars, callback,
-        environment::endpoints,
+        Account, Attach, OwnSandbox, Product, ProgramSearch, QuotaReading, Sandbox, Traits, Turn, Vars,
+        callback, environment::endpoints,
     },
-    ports::driver::{Driver, Launch, Link, McpServer, Query, Worker},
+    ports::driver::{Driver, Launch, Link, McpServer, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
@@ -74,9 +74,10 @@ impl Driver for CodexDriver {
     fn traits(&self, _: &Product) -> Traits {
         // The desktop app keeps a copy for each version there.
         let roots = words("%LOCALAPPDATA%/OpenAI/Codex/bin %USERPROFILE%/.codex/plugins");
+        let on_path = ProgramSearch::named("codex", "npm install -g @openai/codex");
         let closed = &[".agents", ".codex"];
         Traits {
-            bin: Some(Bin { roots, depth: 2, ..Bin::named("codex", "npm install -g @openai/codex") }),
+            bin: Some(ProgramSearch { roots, depth: 2, ..on_path }),
             // Its shared server would outlive the terminal, and has an environment of its own.
             attach: Attach::with("resume --no-daemon --cd .", "CODEX_HOME"),
             max_concurrent: SUBSCRIPTION_CAP,
@@ -87,7 +88,7 @@ impl Driver for CodexDriver {
         }
     }
 
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &ProgramQuery::new(query)?;
         status.version = Some(probe.version().await?);
         let config = &ask_once(query, "config/read", json!({})).await?["config"];
@@ -117,7 +118,7 @@ impl Driver for CodexDriver {
         Ok(())
     }
 
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         let model = |entry: &Value| {
             let efforts = entry["supportedReasoningEfforts"].as_array().into_iter().flatten();
             let efforts =
@@ -131,13 +132,18 @@ impl Driver for CodexDriver {
         Ok(entries.into_iter().filter_map(model).collect())
     }
 
-    async fn terminal_args(&self, query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
+    async fn terminal_args(&self, query: ProductEnv<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
         terminal::terminal_args(query, cwd).await
     }
 
     /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It
     /// takes no address from a variable.
-    fn check_gateway(&self, query: Query<'_>, withheld: &[String], _: Option<&Path>) -> Result<(), Failure> {
+    fn check_gateway(
+        &self,
+        query: ProductEnv<'_>,
+        withheld: &[String],
+        _: Option<&Path>,
+    ) -> Result<(), Failure> {
         let config = read_toml(&codex_home(query.env).join("config.toml"), &[]);
         let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
         let is_openai = matches!(setting("model_provider"), None | Some("openai"));
@@ -308,7 +314,7 @@ fn roots(turn: &Turn, stable_out_dir: Option<&Path>) -> Value {
     json!([turn.cwd.to_string_lossy(), stable_out_dir.unwrap_or(&turn.out_dir).to_string_lossy()])
 }
 
-fn spawn(program: &Path, options: Vec<String>, query: Query<'_>) -> Result<JsonPipe, Failure> {
+fn spawn(program: &Path, options: Vec<String>, query: ProductEnv<'_>) -> Result<JsonPipe, Failure> {
     let args = [vec!["app-server".to_owned()], options, query.product.extra_args.clone()].concat();
     // Its log goes to stderr, and from there into the job's record.
     let mut env = query.env.clone();
@@ -356,7 +362,7 @@ fn advice(product: &Product) -> String {
 }
 
 /// Starts a process for one request.
-async fn ask_once(query: Query<'_>, method: &str, params: Value) -> Result<Value, Failure> {
+async fn ask_once(query: ProductEnv<'_>, method: &str, params: Value) -> Result<Value, Failure> {
     let probe = ProgramQuery::new(query)?;
     let mut pipe = spawn(&probe.program, Vec::new(), query)?;
     let reply = async {

@@ -5,13 +5,13 @@
 
 use std::path::Path;
 
-use laneway_core::{Failure, ports::driver::Query};
+use laneway_core::{Failure, ports::driver::ProductEnv};
 use serde_json::{Value, json};
 
 use super::ask_once;
 
 /// The arguments that give a resumed thread the permissions that its user's config has for `cwd`.
-pub async fn terminal_args(query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
+pub async fn terminal_args(query: ProductEnv<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
     let config = &ask_once(query, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
     let sandbox =
         if config["default_permissions"].is_null() { "sandbox_mode" } else { "default_permissions" };

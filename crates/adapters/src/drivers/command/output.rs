@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use super::json_path;
 use crate::drivers::{
     excerpt,
-    process::{ClippedText, Exit, JsonLines, Process, warn_if_cut},
+    process::{ClippedText, JsonLines, Process, ProcessExit, warn_if_cut},
 };
 
 /// How long a program may go on in silence after it has printed its one JSON result.
@@ -75,7 +75,7 @@ pub struct ParsedOutput {
     /// How stdout began, to show when it cannot be read.
     pub opening: String,
     /// How the program exited, unless that was cleanly or at our hands.
-    pub bad_exit: Option<Exit>,
+    pub bad_exit: Option<ProcessExit>,
 }
 
 pub struct OutputReader<'a, F> {
@@ -127,7 +127,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
         };
         let link = self.link;
         if !exited {
-            link.emit(Event::Warning { text: "the worker printed its result and did not exit".into() });
+            link.warn("the worker printed its result and did not exit".into());
             process.end().await;
         }
         let said = self.finish();

@@ -40,8 +40,7 @@ impl ClippedText {
 pub fn warn_if_cut(answer: &str, link: &dyn Link) {
     if answer.len() > limits::EVENT_BYTES && answer.contains(NOTE_END) {
         let mebibytes = limits::ANSWER_BYTES >> 20;
-        let text = format!("the answer did not fit in {mebibytes} MiB, so its middle was cut");
-        link.emit(Event::Warning { text });
+        link.warn(format!("the answer did not fit in {mebibytes} MiB, so its middle was cut"));
     }
 }
 

@@ -29,14 +29,14 @@ const OPENING_BYTES: usize = 512;
 
 /// A process's status, once it has one, and the two ends of its stderr.
 #[derive(Debug, Clone)]
-pub struct Exit {
+pub struct ProcessExit {
     pub(super) status: Option<ExitStatus>,
     name: String,
     opening: String,
     tail: String,
 }
 
-impl Exit {
+impl ProcessExit {
     pub(super) fn of(program: &Path) -> Self {
         let name = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Self { status: None, name, opening: String::new(), tail: String::new() }

@@ -7,7 +7,7 @@ use laneway_core::{Event, model::Vars, ports::driver::Link};
 use super::Process;
 use crate::{
     drivers::excerpt,
-    os::tree::{self, Member},
+    os::tree::{self, WorkerProcess},
 };
 
 /// How long a process gets to exit by itself, before it counts as left over.
@@ -27,17 +27,17 @@ impl LeftoverProcesses {
     /// For the worker `pid`, which has had no prompt yet, and will stay after its turns.
     pub async fn beside(pid: u32, env: &Vars) -> Self {
         let mut leftovers = Self { own: [pid].into(), tag: env.get(tree::TAG).map(str::to_owned) };
-        leftovers.own.extend(leftovers.members().await.iter().map(|member| member.pid));
+        leftovers.own.extend(leftovers.worker_processes().await.iter().map(|member| member.pid));
         leftovers
     }
 
     /// Names in warnings the commands that still run, and says whether any do. The caller must end them.
     pub async fn report(&self, link: &dyn Link) -> bool {
-        if commands(&self.members().await, &self.own).is_empty() {
+        if commands(&self.worker_processes().await, &self.own).is_empty() {
             return false;
         }
         tokio::time::sleep(EXIT_TIME).await;
-        let commands = commands(&self.members().await, &self.own);
+        let commands = commands(&self.worker_processes().await, &self.own);
         warn_of_stopped(&commands, link);
         !commands.is_empty()
     }
@@ -53,10 +53,10 @@ impl LeftoverProcesses {
         }
     }
 
-    async fn members(&self) -> Vec<Member> {
+    async fn worker_processes(&self) -> Vec<WorkerProcess> {
         let Some(tag) = self.tag.clone() else { return Vec::new() };
         let own = self.own.clone();
-        tokio::task::spawn_blocking(move || tree::members(&tag, &own)).await.unwrap_or_default()
+        tokio::task::spawn_blocking(move || tree::worker_processes(&tag, &own)).await.unwrap_or_default()
     }
 }
 
@@ -64,8 +64,7 @@ impl LeftoverProcesses {
 pub fn warn_of_stopped(names: &[String], link: &dyn Link) {
     let more = (names.len() > NAMED).then(|| format!("{} more", names.len() - NAMED));
     for name in names.iter().take(NAMED).chain(&more) {
-        let text = format!("stopped what the worker had left running: {}", excerpt(name));
-        link.emit(Event::Warning { text });
+        link.warn(format!("stopped what the worker had left running: {}", excerpt(name)));
     }
 }
 
@@ -73,11 +72,13 @@ pub fn warn_of_stopped(names: &[String], link: &dyn Link) {
 ///
 /// Products start a server as a child in their own session. They run a command in a new session, or through a
 /// shell, whose background commands are orphans once it has exited.
-fn commands(members: &[Member], own: &HashSet<u32>) -> Vec<String> {
-    let children = |pid| members.iter().filter(move |it| it.parent == Some(pid));
-    let mut servers: Vec<_> = members.iter().filter(|it| own.contains(&it.pid)).collect();
-    let mut rest: Vec<_> =
-        members.iter().filter(|it| !own.contains(&it.pid) && is_orphan(it, members)).collect();
+fn commands(worker_processes: &[WorkerProcess], own: &HashSet<u32>) -> Vec<String> {
+    let children = |pid| worker_processes.iter().filter(move |it| it.parent == Some(pid));
+    let mut servers: Vec<_> = worker_processes.iter().filter(|it| own.contains(&it.pid)).collect();
+    let mut rest: Vec<_> = worker_processes
+        .iter()
+        .filter(|it| !own.contains(&it.pid) && is_orphan(it, worker_processes))
+        .collect();
     while let Some(server) = servers.pop() {
         for child in children(server.pid).filter(|it| !own.contains(&it.pid)) {
             if is_waiting_shell(child) {
@@ -103,17 +104,17 @@ fn commands(members: &[Member], own: &HashSet<u32>) -> Vec<String> {
     commands
 }
 
-fn is_orphan(member: &Member, members: &[Member]) -> bool {
-    members.iter().all(|it| Some(it.pid) != member.parent)
+fn is_orphan(member: &WorkerProcess, worker_processes: &[WorkerProcess]) -> bool {
+    worker_processes.iter().all(|it| Some(it.pid) != member.parent)
 }
 
-fn is_shell(member: &Member) -> bool {
+fn is_shell(member: &WorkerProcess) -> bool {
     let program = member.command.first().and_then(|program| Path::new(program).file_stem());
     program.is_some_and(|program| SHELLS.iter().any(|shell| program.eq_ignore_ascii_case(shell)))
 }
 
 /// Whether `member` is a shell that reads its commands from a product, which keeps it from one to the next.
-fn is_waiting_shell(member: &Member) -> bool {
+fn is_waiting_shell(member: &WorkerProcess) -> bool {
     is_shell(member) && member.command.iter().skip(1).all(|argument| argument.starts_with('-'))
 }
 
@@ -124,13 +125,14 @@ mod tests {
     /// Each row has a process's id, parent, session and command line. The worker, 10, had started 11.
     fn check(rows: &[(u32, u32, u32, &str)], expected: &[&str]) {
         let before = [(10, 2, 2, "agent"), (11, 10, 11, "early-server")];
-        let members = before.iter().chain(rows).map(|&(pid, parent, session, command)| Member {
-            pid,
-            parent: Some(parent),
-            session: Some(session),
-            command: command.split(' ').map(str::to_owned).collect(),
-        });
-        assert_eq!(commands(&Vec::from_iter(members), &[10, 11].into()), expected);
+        let worker_processes =
+            before.iter().chain(rows).map(|&(pid, parent, session, command)| WorkerProcess {
+                pid,
+                parent: Some(parent),
+                session: Some(session),
+                command: command.split(' ').map(str::to_owned).collect(),
+            });
+        assert_eq!(commands(&Vec::from_iter(worker_processes), &[10, 11].into()), expected);
     }
 
     #[test]

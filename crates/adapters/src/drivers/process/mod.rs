@@ -20,12 +20,12 @@ use tokio::{
 pub(crate) use self::lines::well_formed;
 pub(super) use self::{
     clipped_text::{ClippedText, warn_if_cut},
-    exit::Exit,
+    exit::ProcessExit,
     leftover_processes::{LeftoverProcesses, warn_of_stopped},
     lines::{JsonLines, LongText},
 };
 use crate::{
-    os::tree::{self, Tree},
+    os::tree::{self, ProcessTree},
     os_sandbox::OsSandbox,
 };
 
@@ -37,7 +37,7 @@ const LINGER_BYTES: usize = 2 * 1024 * 1024;
 
 /// A running program. Dropping it kills its process group.
 pub(super) struct Process {
-    tree: Tree,
+    tree: ProcessTree,
     /// The process may own the temporary directory, so it is dropped after the tree.
     _sandbox: OsSandbox,
     pub pid: u32,
@@ -46,7 +46,7 @@ pub(super) struct Process {
     stdout: OutputPipe<ChildStdout>,
     stderr: OutputPipe<ChildStderr>,
     /// What is known so far of how it ended.
-    pub exit: Exit,
+    pub exit: ProcessExit,
     /// Set by the exit: until when, and for how many more bytes, the pipes are read.
     linger: Option<(Instant, usize)>,
     flooded: bool,
@@ -82,7 +82,7 @@ impl Process {
             stdin: InputPipe { pipe: stdin, queue: VecDeque::new(), closing: false },
             stdout: OutputPipe::new(stdout),
             stderr: OutputPipe::new(stderr),
-            exit: Exit::of(program),
+            exit: ProcessExit::of(program),
             linger: None,
             flooded: false,
             started: Instant::now(),

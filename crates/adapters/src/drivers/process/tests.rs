@@ -38,7 +38,7 @@ fn escaped_text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::fixed_cases(256))]
 
     #[test]
     fn chunks_never_split_a_character(bytes in awkward_bytes(), size in 1..40usize) {

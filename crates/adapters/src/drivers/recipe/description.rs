@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     base::text,
-    model::{Bin, Turn, turn},
+    model::{ProgramSearch, Turn, turn},
 };
 use regress::Regex;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ use crate::{
 /// One entry of the config's `products`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recipe {
-    pub bin: Bin,
+    pub bin: ProgramSearch,
     /// The argument templates that are present, in command-line order.
     pub args: Vec<(Section, Vec<String>)>,
     /// Whether the prompt goes to stdin. Otherwise `{prompt}` points at its file.
@@ -150,7 +150,7 @@ fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {
 pub(super) fn recipe(node: &Node) -> Recipe {
     let stdin = node.get("stdin").flag().unwrap_or(false);
     Recipe {
-        bin: locate::read_bin(node.get("bin").required()),
+        bin: locate::read_program_search(node.get("bin").required()),
         args: args(&node.get("args"), stdin),
         stdin,
         output: output(&node.get("output")),

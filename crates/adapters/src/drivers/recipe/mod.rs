@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
     model::{Attach, Outcome, Product, Sandbox, Traits},
-    ports::driver::{Driver, Launch, Query, Worker},
+    ports::driver::{Driver, Launch, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{json, value::RawValue};
@@ -47,12 +47,12 @@ impl Driver for Recipes {
     }
 
     /// A recipe names no harmless way to run its program: `--version` could be taken for a task.
-    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
         OsSandbox::check(query.product.authority)
     }
 
-    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+    async fn models(&self, query: ProductEnv<'_>) -> Result<Vec<Model>, Failure> {
         let probe = ProgramQuery::new(query)?;
         let Some(models) = settings_of::<Recipe>(query.product)?.models else { return Ok(Vec::new()) };
         let stdout = probe.stdout(&models.command).await?;

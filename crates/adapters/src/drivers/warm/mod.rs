@@ -25,7 +25,7 @@ use laneway_core::{
         text::{self, is_plain_value},
     },
     model::{ModelOptions, Outcome, Product, Turn},
-    ports::driver::{Abilities, Launch, Link, Query, Worker},
+    ports::driver::{Abilities, Launch, Link, ProductEnv, Worker},
 };
 
 use self::{answer::Answer, turn_loop::follow};
@@ -126,8 +126,8 @@ pub struct StartContext<'a> {
 }
 
 impl StartContext<'_> {
-    pub fn query(&self) -> Query<'_> {
-        Query { product: &self.launch.product, env: &self.launch.env, home: &self.launch.home }
+    pub fn query(&self) -> ProductEnv<'_> {
+        ProductEnv { product: &self.launch.product, env: &self.launch.env, home: &self.launch.home }
     }
 }
 

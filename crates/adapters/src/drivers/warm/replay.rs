@@ -9,7 +9,6 @@ use laneway_core::{
     ports::driver::{Control, Link},
 };
 use parking_lot::Mutex;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::TurnIo;
 
@@ -48,9 +47,4 @@ pub fn turn() -> Turn {
 
 pub fn built_in(id: &str) -> Product {
     crate::drivers::built_in_products().iter().find(|product| product.id.as_str() == id).unwrap().clone()
-}
-
-/// Makes a property test try the same cases on every run.
-pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }

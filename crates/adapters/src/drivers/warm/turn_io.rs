@@ -44,7 +44,7 @@ impl<'a> TurnIo<'a> {
     }
 
     pub fn warn(&self, text: impl Into<String>) {
-        self.link.emit(Event::Warning { text: text.into() });
+        self.link.warn(text.into());
     }
 
     /// Puts a question to the job's owner, after those that are open.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Slot;
 use crate::{
-    os::Stamp,
+    os::FileStamp,
     paths,
     workdir::file_kind::{FileKind, kind_of},
 };
@@ -46,8 +46,8 @@ pub(super) enum ManifestEntry {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct StampPair {
     /// The stamp of the checkout's, if the copy is the same as that.
-    pub original: Option<Stamp>,
-    pub copy: Stamp,
+    pub original: Option<FileStamp>,
+    pub copy: FileStamp,
 }
 
 /// A file that has been added, changed or deleted since it was copied. A new directory is one if it is empty, or
@@ -60,7 +60,7 @@ pub(super) struct Difference {
 
 impl StampPair {
     pub fn of(original: &Metadata, copy: &Metadata) -> Self {
-        Self { original: Some(Stamp::of(original)), copy: Stamp::of(copy) }
+        Self { original: Some(FileStamp::of(original)), copy: FileStamp::of(copy) }
     }
 }
 
@@ -68,7 +68,7 @@ impl ManifestEntry {
     /// What is at `path`, which is not from the checkout.
     fn from_disk(path: &Path, metadata: &Metadata) -> Self {
         if !metadata.is_dir() {
-            return Self::File(StampPair { original: None, copy: Stamp::of(metadata) });
+            return Self::File(StampPair { original: None, copy: FileStamp::of(metadata) });
         }
         let inner = entries(path).unwrap_or_default().into_iter();
         let entries = inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner)));
@@ -100,14 +100,14 @@ impl Manifest {
     }
 
     /// The stamp that the copy of the file `name` had, if the worktree began with it.
-    pub fn stamp(&self, name: &Path) -> Option<Stamp> {
+    pub fn stamp(&self, name: &Path) -> Option<FileStamp> {
         let ManifestEntry::File(stamps) = self.find(name)? else { return None };
         Some(stamps.copy)
     }
 
     /// Whether the file `name` in `top` is as it came from the checkout.
     pub fn is_unchanged(&self, top: &Path, name: &Path) -> bool {
-        self.stamp(name).is_some_and(|stamp| Stamp::at(&top.join(name)) == Some(stamp))
+        self.stamp(name).is_some_and(|stamp| FileStamp::at(&top.join(name)) == Some(stamp))
     }
 
     /// Has `name` in `top`, with all that is in it, count as unchanged as it is now, until the slot is next filled.
@@ -154,7 +154,8 @@ impl Manifest {
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
             let known = self.entries.get(&key(part));
-            let is_same = matches!(known, Some(ManifestEntry::File(it)) if it.copy == Stamp::of(metadata));
+            let is_same =
+                matches!(known, Some(ManifestEntry::File(it)) if it.copy == FileStamp::of(metadata));
             if part == ".git" || is_same {
                 return Vec::new();
             }

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     disk::delete,
-    os::{self, Stamp},
+    os::{self, FileStamp},
     workdir::file_kind::{CARGO_TARGET_FILE, VENV_FILE},
 };
 
@@ -111,7 +111,7 @@ impl Mirror<'_> {
         mut scope: ParentDirFlags,
     ) -> Result<Manifest> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
-        if let Some(stamp) = source.map(Stamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
+        if let Some(stamp) = source.map(FileStamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
             // A change inside a directory gives it one time for both, where moving it changes only the first.
             scope.is_moved |= stamp.changed_at != stamp.written_at;
             self.report.lock().is_newer = true;
@@ -179,7 +179,7 @@ impl Mirror<'_> {
         known: &mut Manifest,
         scope: ParentDirFlags,
     ) -> io::Result<Manifest> {
-        let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
+        let (source, copy) = (FileStamp::within(sides[0])?, FileStamp::within(sides[1])?);
         let is_unchanged = |part: &str, recorded: &ManifestEntry| {
             let ManifestEntry::File(was) = recorded else { return false };
             was.original.is_some_and(|stamp| source(part) == Some(stamp) && !self.is_newer(stamp, scope))
@@ -197,7 +197,7 @@ impl Mirror<'_> {
         if self.pass == FillKind::First {
             filetime::set_file_mtime(copy, FileTime::from_last_modification_time(source)).ok()?;
         }
-        let (original, copy) = (Stamp::of(source), Stamp::at(copy)?);
+        let (original, copy) = (FileStamp::of(source), FileStamp::at(copy)?);
         let is_sure = self.is_old_enough(original.changed_at) && self.is_old_enough(copy.written_at);
         is_sure.then_some(StampPair { original: Some(original), copy })
     }
@@ -231,16 +231,16 @@ impl Mirror<'_> {
 
     fn file(&self, source: &Metadata, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let MirrorEntry { ref name, copy, known, scope } = entry;
-        if self.is_newer(Stamp::of(source), scope) {
+        if self.is_newer(FileStamp::of(source), scope) {
             let mut report = self.report.lock();
             report.is_newer = true;
             report.newer.push(name.to_owned());
         }
         // A link to a file stays right whatever becomes of that file.
-        let stamp = if scope.is_linked { Stamp::default() } else { Stamp::of(source) };
+        let stamp = if scope.is_linked { FileStamp::default() } else { FileStamp::of(source) };
         if let Some(ManifestEntry::File(was)) = known
             && was.original == Some(stamp)
-            && (self.pass == FillKind::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
+            && (self.pass == FillKind::Rebase || copy.as_ref().map(FileStamp::of) == Some(was.copy))
         {
             return Ok(known);
         }
@@ -257,7 +257,7 @@ impl Mirror<'_> {
                 self.report.lock().written += 1;
                 let is_old_enough = scope.is_linked || self.is_old_enough(stamp.changed_at);
                 let original = is_old_enough.then_some(stamp);
-                Ok(Some(ManifestEntry::File(StampPair { original, copy: Stamp::of(&copied) })))
+                Ok(Some(ManifestEntry::File(StampPair { original, copy: FileStamp::of(&copied) })))
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
                 Ok(self.readable(name, Err(error)))
@@ -310,7 +310,7 @@ impl Mirror<'_> {
                     return Ok(Some(ManifestEntry::Directory(known)));
                 }
             }
-            Some(ManifestEntry::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
+            Some(ManifestEntry::File(was)) if was.original.is_some() && was.copy == FileStamp::of(copy) => {}
             // It was never the checkout's, as with what `setup` made.
             Some(ManifestEntry::File(StampPair { original: None, .. })) => return Ok(known),
             _ => return Ok(None),
@@ -319,7 +319,7 @@ impl Mirror<'_> {
     }
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
-    fn is_newer(&self, source: Stamp, scope: ParentDirFlags) -> bool {
+    fn is_newer(&self, source: FileStamp, scope: ParentDirFlags) -> bool {
         !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
     }
 
@@ -374,7 +374,7 @@ mod tests {
 
     /// Waits until the clock that stamps files has moved on.
     fn tick() {
-        let stamp = || Stamp::of(&tempfile::tempfile().unwrap().metadata().unwrap()).changed_at;
+        let stamp = || FileStamp::of(&tempfile::tempfile().unwrap().metadata().unwrap()).changed_at;
         let (before, start) = (stamp(), std::time::Instant::now());
         while stamp() == before {
             assert!(start.elapsed().as_secs() < 10);

@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Result,
-    model::{Rebased, RecordedDiff, Snapshot, Worktree, worktree::OWN_VERSION},
+    model::{RebasedWork, RecordedDiff, Snapshot, Worktree, worktree::OWN_VERSION},
 };
 
 use super::WorktreeRef;
@@ -13,7 +13,7 @@ pub(in crate::workdir) async fn rebase(
     git: Git,
     worktree: &Worktree,
     base: &Snapshot,
-) -> Result<Option<(Rebased, RecordedDiff)>> {
+) -> Result<Option<(RebasedWork, RecordedDiff)>> {
     if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
         return Ok(None);
     }
@@ -28,7 +28,7 @@ pub(in crate::workdir) async fn rebase(
     let recording = git.record(&base.commit, &merge.tree, &conflicts).await?;
     let commit = recording.capture.commit.clone();
     WorktreeRef::Rebased.set(&git, &worktree.name, &commit).await?;
-    Ok(Some((Rebased { commit, conflicts }, recording)))
+    Ok(Some((RebasedWork { commit, conflicts }, recording)))
 }
 
 /// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of

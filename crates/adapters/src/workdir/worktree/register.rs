@@ -12,11 +12,11 @@ use crate::{
     disk::{delete, lock},
     os,
     paths::{dir_entries, entries},
-    toolchains::{List, section},
+    toolchains::{TableSection, section},
     workdir::{JobWorkdir, checkout::Checkout, git::Git},
 };
 
-static GITS_OWN: List = List::new(|| section(include_str!("git_files.txt"), "own"));
+static GITS_OWN: TableSection = TableSection::new(|| section(include_str!("git_files.txt"), "own"));
 
 /// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
 pub(super) async fn register(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot) -> Result<PathBuf> {

@@ -35,7 +35,7 @@ pub enum Obstacle {
 
 /// A check that failed.
 #[derive(Debug, Clone, Copy)]
-pub struct Failed<'a> {
+pub struct FailedCheck<'a> {
     /// The command.
     pub command: &'a str,
     /// What the check printed.
@@ -75,7 +75,7 @@ const NO_LOGIN: [(&str, &str); 19] = [
     ("rootless Docker not found", DOCKER_SOCKETS),
 ];
 
-struct Patterns {
+struct ObstaclePatterns {
     missing: Vec<Regex>,
     missing_if_named: Regex,
     refusal: Regex,
@@ -85,9 +85,9 @@ struct Patterns {
 }
 
 #[expect(clippy::unwrap_used, reason = "the patterns are constants, which the tests compile")]
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+static PATTERNS: LazyLock<ObstaclePatterns> = LazyLock::new(|| {
     let compile = |pattern| Regex::new(pattern).unwrap();
-    Patterns {
+    ObstaclePatterns {
         missing: MISSING.lines().filter(|line| !line.starts_with('#')).map(compile).collect(),
         missing_if_named: compile(MISSING_IF_NAMED),
         refusal: Regex::with_flags(REFUSAL, "i").unwrap(),
@@ -97,7 +97,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     }
 });
 
-impl Failed<'_> {
+impl FailedCheck<'_> {
     /// What may have kept the check from running, likeliest first. `refused` gives the real path of one that the output
     /// names, if it is the sandbox that keeps a check from it.
     pub fn obstacles(&self, refused: impl Fn(&Path) -> Option<PathBuf>) -> Vec<Obstacle> {
@@ -224,7 +224,7 @@ mod tests {
     fn obstacles(command: &str, output: &str) -> Vec<Obstacle> {
         let outside =
             |path: &Path| (!path.starts_with("/job") && !path.starts_with(".")).then(|| path.into());
-        Failed { command, output, withheld: &["DATABASE_URL".into()] }.obstacles(outside)
+        FailedCheck { command, output, withheld: &["DATABASE_URL".into()] }.obstacles(outside)
     }
 
     #[test]
@@ -272,7 +272,7 @@ mod tests {
     fn credentials_are_known_by_a_refusal_by_a_tools_words_or_by_the_command() {
         let hidden_in = |text: &str| text.contains("~/.aws").then(|| PathBuf::from("~/.aws"));
         let is_found =
-            |command, output| Failed { command, output, withheld: &[] }.unreadable(hidden_in).is_some();
+            |command, output| FailedCheck { command, output, withheld: &[] }.unreadable(hidden_in).is_some();
         assert!(is_found("x", "cat: ~/.aws/config: Permission denied"));
         assert!(is_found("x", "NoCredentialsError: Unable to locate credentials"));
         assert!(is_found("grep -qs key ~/.aws/config", ""));

@@ -10,7 +10,7 @@ use crate::{Authority, Error, LaneId, ProductId, Result, base::ConfigError};
 
 pub use self::{
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
-    product::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits},
+    product::{Attach, OwnSandbox, Product, ProgramSearch, Protocol, Sandbox, Traits},
 };
 
 /// Everything in `config.json`, with defaults for what it leaves out.

@@ -62,7 +62,7 @@ pub struct Protocol {
 #[derive(Debug, Clone, PartialEq, Eq, SmartDefault)]
 pub struct Traits {
     /// How to find the product's program, if it has one.
-    pub bin: Option<Bin>,
+    pub bin: Option<ProgramSearch>,
     /// How a person opens one of its threads in that program.
     #[default(Attach::Unknown)]
     pub attach: Attach,
@@ -102,7 +102,7 @@ pub struct Traits {
 
 /// How to find a program.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bin {
+pub struct ProgramSearch {
     /// Names to look for on `PATH`, in order.
     pub names: Vec<String>,
     /// Directories to search first. The newest match wins.
@@ -250,7 +250,7 @@ impl Traits {
     }
 }
 
-impl Bin {
+impl ProgramSearch {
     /// The program called `name`, which `hint` says how to install.
     pub fn named(name: &str, hint: &str) -> Self {
         Self { names: vec![name.into()], file: name.into(), hint: Some(hint.into()), ..Self::default() }

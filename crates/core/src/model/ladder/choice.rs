@@ -6,7 +6,7 @@ use super::{BUILT_IN, no_such_tier};
 use crate::{
     Error, Result, Timestamp,
     base::text::listed,
-    model::{Condition, Route, RouteRequest, RouteTarget, Tier},
+    model::{Route, RouteRequest, RouteTarget, Tier, TierCondition},
 };
 
 /// Where a task goes, and why.
@@ -26,7 +26,7 @@ pub struct RouteChoice {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ladder {
     /// The ladder's tiers, strongest first.
-    pub tiers: Vec<(Tier, Condition)>,
+    pub tiers: Vec<(Tier, TierCondition)>,
     /// Whether the caller is a host's session, which can have subagents.
     pub has_host: bool,
 }
@@ -37,7 +37,7 @@ impl Ladder {
         let choice = |chain, why: String| Ok(RouteChoice { chain, wait_until: None, why });
         if let Some(id) = &wish.tier {
             let (tier, condition) = self.find(id)?;
-            if !matches!(condition, Condition::Usable | Condition::Cooling { .. }) {
+            if !matches!(condition, TierCondition::Usable | TierCondition::Cooling { .. }) {
                 let message = format!("tier `{}` is {condition}; choose another, or fix it first", tier.id);
                 return Err(Error::Usage(message));
             }
@@ -64,7 +64,7 @@ impl Ladder {
             return choice(chain.copied().cloned().collect(), why + note);
         }
         let returns = self.tiers.iter().filter_map(|(_, condition)| match condition {
-            Condition::Cooling { until, .. } => Some(*until),
+            TierCondition::Cooling { until, .. } => Some(*until),
             _ => None,
         });
         match (returns.min(), self.last_resort()) {
@@ -116,15 +116,18 @@ impl Ladder {
     }
 
     /// A tier by what a user typed.
-    pub fn find(&self, id: &str) -> Result<&(Tier, Condition)> {
+    pub fn find(&self, id: &str) -> Result<&(Tier, TierCondition)> {
         let found = self.tiers.iter().find(|(tier, _)| tier.id.eq_ignore_ascii_case(id.trim()));
         found.ok_or_else(|| no_such_tier(id, self.tiers.iter().map(|(tier, _)| tier)))
     }
 
     /// The usable tiers with every tag that is needed or, with a note, all usable ones if none has them.
     fn candidates(&self, wish: &RouteRequest) -> (Vec<&Tier>, &'static str) {
-        let usable =
-            self.tiers.iter().filter(|(_, condition)| *condition == Condition::Usable).map(|(tier, _)| tier);
+        let usable = self
+            .tiers
+            .iter()
+            .filter(|(_, condition)| *condition == TierCondition::Usable)
+            .map(|(tier, _)| tier);
         let has_tags =
             |tier: &&Tier| wish.needs.iter().all(|need| tier.tags.contains(&need.trim().to_lowercase()));
         match usable.clone().filter(has_tags).collect::<Vec<_>>() {
@@ -135,9 +138,9 @@ impl Ladder {
 
     /// The built-in fallback. It stands in for marked tiers only: one that is switched off was a choice.
     fn last_resort(&self) -> Option<Tier> {
-        let any = |is: fn(&Condition) -> bool| self.tiers.iter().any(|(_, condition)| is(condition));
-        let all_marked = any(|condition| matches!(condition, Condition::Marked { .. }))
-            && !any(|condition| matches!(condition, Condition::Usable | Condition::Cooling { .. }));
+        let any = |is: fn(&TierCondition) -> bool| self.tiers.iter().any(|(_, condition)| is(condition));
+        let all_marked = any(|condition| matches!(condition, TierCondition::Marked { .. }))
+            && !any(|condition| matches!(condition, TierCondition::Usable | TierCondition::Cooling { .. }));
         let target = RouteTarget::Provider("deepseek-official".into());
         let route = Route { target, model: Some("deepseek-flash".into()), effort: Some("high".into()) };
         let readonly = self.tiers.iter().all(|(tier, _)| tier.readonly || !tier.enabled);

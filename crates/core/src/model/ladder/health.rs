@@ -14,7 +14,7 @@ use crate::{
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "state", rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum Condition {
+pub enum TierCondition {
     /// The tier can be routed to.
     #[display("usable")]
     Usable,
@@ -36,7 +36,7 @@ pub enum Condition {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health {
     /// The routes that are cooling or marked.
-    pub troubles: BTreeMap<String, Condition>,
+    pub troubles: BTreeMap<String, TierCondition>,
     /// What the last probe of each found.
     pub pins: BTreeMap<String, ProbeResult>,
 }
@@ -57,7 +57,7 @@ pub struct ProbeResult {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum HealthUpdate {
     /// The route is cooling or marked.
-    Trouble(Condition),
+    Trouble(TierCondition),
     /// The route was probed.
     Probed(ProbeResult),
     /// A person or a parent has cleared it, or it has answered while it was cooling.
@@ -77,30 +77,30 @@ pub struct TierFacts {
 
 impl Health {
     /// Whether `tier` can be routed to.
-    pub fn condition_of(&self, tier: &Tier, facts: TierFacts, now: Timestamp) -> Condition {
+    pub fn condition_of(&self, tier: &Tier, facts: TierFacts, now: Timestamp) -> TierCondition {
         let reset =
             facts.reading.filter(|plan| !plan.credits.available).and_then(|plan| plan.spent_until(now));
         match (facts.unavailable, self.condition(&tier.route, now), facts.stall, reset) {
-            _ if !tier.enabled => Condition::Off,
-            (Some(reason), ..) => Condition::Unavailable { reason },
-            (_, Condition::Usable, Some(Stall { failure, until: None, .. }), _) => {
-                Condition::Unavailable { reason: failure.message }
+            _ if !tier.enabled => TierCondition::Off,
+            (Some(reason), ..) => TierCondition::Unavailable { reason },
+            (_, TierCondition::Usable, Some(Stall { failure, until: None, .. }), _) => {
+                TierCondition::Unavailable { reason: failure.message }
             }
-            (_, Condition::Usable, Some(Stall { failure, until: Some(until), .. }), _) if until > now => {
-                Condition::Cooling { reason: failure.message, until }
+            (_, TierCondition::Usable, Some(Stall { failure, until: Some(until), .. }), _) if until > now => {
+                TierCondition::Cooling { reason: failure.message, until }
             }
-            (_, Condition::Usable, _, Some(until)) => {
-                Condition::Cooling { reason: "its plan is spent".into(), until }
+            (_, TierCondition::Usable, _, Some(until)) => {
+                TierCondition::Cooling { reason: "its plan is spent".into(), until }
             }
             (_, condition, ..) => condition,
         }
     }
 
     /// What has been learnt of `route`, as far as it holds at `now`.
-    pub fn condition(&self, route: &Route, now: Timestamp) -> Condition {
+    pub fn condition(&self, route: &Route, now: Timestamp) -> TierCondition {
         match self.troubles.get(&route.key()) {
-            Some(Condition::Cooling { until, .. }) if *until <= now => Condition::Usable,
-            trouble => trouble.cloned().unwrap_or(Condition::Usable),
+            Some(TierCondition::Cooling { until, .. }) if *until <= now => TierCondition::Usable,
+            trouble => trouble.cloned().unwrap_or(TierCondition::Usable),
         }
     }
 
@@ -109,8 +109,8 @@ impl Health {
         let name = route.key();
         match finding {
             // A mark does not run out because an outage came on top of it.
-            HealthUpdate::Trouble(Condition::Cooling { .. })
-                if matches!(self.troubles.get(&name), Some(Condition::Marked { .. })) => {}
+            HealthUpdate::Trouble(TierCondition::Cooling { .. })
+                if matches!(self.troubles.get(&name), Some(TierCondition::Marked { .. })) => {}
             HealthUpdate::Trouble(condition) => drop(self.troubles.insert(name, condition)),
             HealthUpdate::Cleared => drop(self.troubles.remove(&name)),
             HealthUpdate::Probed(pin) => {

@@ -12,7 +12,7 @@ use crate::{Error, ProductId, Result, base::text::listed};
 
 pub use self::{
     choice::{Ladder, RouteChoice},
-    health::{Condition, Health, HealthUpdate, ProbeResult, TierFacts},
+    health::{Health, HealthUpdate, ProbeResult, TierCondition, TierFacts},
 };
 
 /// How many tiers a ladder can have, and the highest difficulty.

@@ -10,7 +10,7 @@ use crate::{
     Job, JobId, LaneId, Status, StoreResult, Timestamp,
     base::id::fingerprint,
     job::TextKind,
-    model::{ChildReport, Condition, Exchange, HealthUpdate, ProbeResult, Route, Usage},
+    model::{ChildReport, Exchange, HealthUpdate, ProbeResult, Route, TierCondition, Usage},
     records::keys::{inherited_key, last_key, request_key, thread_key},
     rules::{DailyStats, Thread},
 };
@@ -36,7 +36,7 @@ pub enum LegacyData {
     /// The conversation of a product that remembers nothing.
     History { session: String, exchanges: Vec<Exchange> },
     /// A route that kept failing.
-    Mark { route: Route, condition: Condition },
+    Mark { route: Route, condition: TierCondition },
     /// What a probe of a route found.
     #[serde(rename = "pin")]
     Probe { route: Route, pin: ProbeResult },

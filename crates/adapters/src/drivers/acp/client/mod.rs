@@ -33,7 +33,7 @@ use laneway_core::{
 
 pub(super) use self::product_status::{fill_status, open_empty_thread};
 use self::{
-    out_directory::OutDirectory, policy::Policy, session::AcpSession, steering::Steering,
+    out_directory::OutDirectory, policy::Policy, session::AcpSession, steering::SteerMethod,
     turn_protocol::AcpTurn, usage_counter::UsageCounter,
 };
 use super::agent::{self, Agent};
@@ -55,7 +55,7 @@ pub struct Acp {
     session: SessionId,
     model: Option<String>,
     takes_images: bool,
-    steering: Steering,
+    steering: SteerMethod,
     policy: Policy,
     sandbox: OsSandbox,
     /// Where the agent can hand files back, if it is confined.
@@ -88,7 +88,7 @@ impl Acp {
         let warnings = session.set_model_options(pipe, &turn.tuning).await?;
         self.warnings.extend(warnings.into_iter().map(|text| Event::Warning { text }));
         self.takes_images = greeting.agent_capabilities.prompt_capabilities.image;
-        self.steering = Steering::offered_in(&greeting);
+        self.steering = SteerMethod::offered_in(&greeting);
         (self.model, self.session) = (session.model(), session.id);
         Ok(())
     }

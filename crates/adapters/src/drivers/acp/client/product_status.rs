@@ -1,7 +1,9 @@
 //! What an agent can say without a model: its version, its login and its models.
 
 use agent_client_protocol::v1::schema::{DeleteSessionRequest, InitializeResponse};
-use laneway_core::{Authority, Failure, FailureKind, base::text, ports::driver::Query, view::ProductStatus};
+use laneway_core::{
+    Authority, Failure, FailureKind, base::text, ports::driver::ProductEnv, view::ProductStatus,
+};
 use serde::de::IgnoredAny;
 
 use super::{
@@ -20,7 +22,11 @@ use crate::{
     os_sandbox::OsSandbox,
 };
 
-pub async fn fill_status(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
+pub async fn fill_status(
+    query: ProductEnv<'_>,
+    agent: &Agent,
+    status: &mut ProductStatus,
+) -> Result<(), Failure> {
     status.confined = OsSandbox::is_available();
     if let Err(failure) = OsSandbox::check(Authority::Workspace) {
         let problem = if agent.unconfined.is_some() { Policy::NO_SHELL.into() } else { failure.message };
@@ -37,7 +43,7 @@ pub async fn fill_status(query: Query<'_>, agent: &Agent, status: &mut ProductSt
 
 /// Opens a thread that gets no prompt, away from any project. An agent refuses that if it is not signed in.
 pub async fn open_empty_thread(
-    query: Query<'_>,
+    query: ProductEnv<'_>,
     agent: &Agent,
 ) -> Result<(InitializeResponse, Result<AcpSession, Failure>), Failure> {
     let probe = &ProgramQuery::new(query)?;

@@ -11,7 +11,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    Acp, OutDirectory, Steering, UsageCounter, advice,
+    Acp, OutDirectory, SteerMethod, UsageCounter, advice,
     agent::{Agent, AgentSetup},
     home_mirror,
     policy::Policy,
@@ -73,7 +73,7 @@ pub fn spawn(start: &StartContext<'_>, agent: Agent) -> Result<(Acp, JsonPipe), 
         session: "".into(),
         model: None,
         takes_images: false,
-        steering: Steering::Later,
+        steering: SteerMethod::Later,
         policy: Policy::new(start, is_confined, project.servers),
         sandbox,
         out: is_confined.then(|| OutDirectory(turn.out_dir.clone())),

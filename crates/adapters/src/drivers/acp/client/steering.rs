@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 /// With this request Qwen fetches messages, after each tool call.
 pub const FETCH: &str = "craft/drainMidTurnQueue";
 
-pub enum Steering {
+pub enum SteerMethod {
     /// A message waits until it is fetched, or until the turn ends.
     Later,
     /// The extension that Kimi announces.
@@ -15,7 +15,7 @@ pub enum Steering {
     Goose { run: String },
 }
 
-impl Steering {
+impl SteerMethod {
     pub fn offered_in(greeting: &InitializeResponse) -> Self {
         let offer = greeting.meta.as_ref().and_then(|meta| meta.get("steering"));
         if offer.is_some_and(|offer| offer["supported"] == true) { Self::Announced } else { Self::Later }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::drivers::warm::replay::{SummarizingLink, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummarizingLink, capture, turn};
 
 const RECORDED: [&str; 6] = ["gemini", "qwen", "opencode", "copilot", "kimi", "goose"];
 
@@ -28,7 +28,7 @@ fn acp(id: &str) -> Acp {
         session: SessionId::new("thread"),
         model: None,
         takes_images: false,
-        steering: Steering::Later,
+        steering: SteerMethod::Later,
         sandbox: Default::default(),
         out: None,
         policy: Policy {
@@ -194,7 +194,7 @@ fn retries_are_cut_short_unless_one_works() {
 
 #[test]
 fn a_steer_that_comes_too_late_gets_a_turn_of_its_own() {
-    let mut acp = Acp { steering: Steering::Announced, ..acp("kimi") };
+    let mut acp = Acp { steering: SteerMethod::Announced, ..acp("kimi") };
     let too_late = json!({ "id": 2, "result": { "outcome": "promptRequired" } });
     let played =
         play(&mut acp, &[says("one"), "/more".into(), ends(1, 0), too_late, says("two"), ends(3, 0)]);
@@ -264,12 +264,12 @@ fn a_mirror_shares_state_and_keeps_its_own_changes() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::fixed_cases(256))]
 
     /// Whenever a steer comes, and whatever the agent makes of it, the model gets it exactly once.
     #[test]
     fn no_steer_is_lost_or_doubled(moves in prop::collection::vec(0..5u8, 0..24), announced: bool) {
-        let steering = if announced { Steering::Announced } else { Steering::Later };
+        let steering = if announced { SteerMethod::Announced } else { SteerMethod::Later };
         let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, SummarizingLink::default(), turn());
         let mut io = link.io();
         let mut protocol = acp.begin(&turn, &mut io).unwrap();

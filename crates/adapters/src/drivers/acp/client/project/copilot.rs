@@ -6,7 +6,7 @@ use laneway_core::{Failure, model::Vars};
 
 use super::{
     ProjectLocation, ProjectSettingsLoader, StartOptions,
-    instructions::{self, Imports},
+    instructions::{self, ImportPolicy},
     is_within, json, path_from, server_names, strings, top_of,
 };
 
@@ -36,7 +36,7 @@ impl ProjectSettingsLoader for Copilot {
     /// Copilot finds the instructions of subdirectories in a terminal, and not over ACP.
     fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
-        let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);
+        let instructions = instructions::quote(top_of(place.cwd), nested, ImportPolicy::Followed);
         Ok(StartOptions { instructions, ..StartOptions::default() })
     }
 }

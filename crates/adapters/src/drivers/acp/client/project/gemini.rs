@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     ProjectLocation, ProjectSettingsLoader, StartOptions,
-    instructions::{self, Imports},
+    instructions::{self, ImportPolicy},
     is_within, json, path_from, server_names, strings, top_of,
 };
 
@@ -39,7 +39,7 @@ impl ProjectSettingsLoader for Gemini {
         files.extend(instructions::matching(place.cwd, &globs));
 
         let mut options = StartOptions::with_env(TRUST, false);
-        options.instructions = instructions::quote(top_of(place.cwd), files, Imports::Followed);
+        options.instructions = instructions::quote(top_of(place.cwd), files, ImportPolicy::Followed);
         let excluded = strings(&project["tools"]["exclude"]);
         if !excluded.is_empty() {
             let deny = |tool| {

@@ -21,13 +21,13 @@ const HEADING: &str = "The project's instructions follow, file by file. Keep to 
 
 /// Whether `@path` in an instruction file brings in that file.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Imports {
+pub enum ImportPolicy {
     Followed,
     Ignored,
 }
 
 /// The text of `files`. Nothing outside `top` is read, since a repository could link to the user's secrets.
-pub fn quote(top: &Path, mut files: Vec<PathBuf>, imports: Imports) -> Option<String> {
+pub fn quote(top: &Path, mut files: Vec<PathBuf>, imports: ImportPolicy) -> Option<String> {
     let (mut quoted, mut unread, mut seen) = (String::new(), Vec::new(), HashSet::new());
     files.reverse();
     while let Some(file) = files.pop() {
@@ -42,7 +42,7 @@ pub fn quote(top: &Path, mut files: Vec<PathBuf>, imports: Imports) -> Option<St
             continue;
         }
         quoted += &format!("\n\n{}:\n{}", name.display(), text::fenced(&contents));
-        if imports == Imports::Followed {
+        if imports == ImportPolicy::Followed {
             files.extend(imported(&contents).into_iter().rev().map(|path| file.with_file_name(path)));
         }
     }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{
     ProjectLocation, ProjectSettingsLoader, StartOptions,
-    instructions::{self, Imports},
+    instructions::{self, ImportPolicy},
     json, strings, top_of,
 };
 
@@ -29,7 +29,7 @@ impl ProjectSettingsLoader for Opencode {
         files.extend(place.directories().into_iter().flat_map(|it| instructions::matching(it, &globs)));
 
         let mut options = StartOptions::with_env("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
-        options.instructions = instructions::quote(top_of(place.cwd), files, Imports::Ignored);
+        options.instructions = instructions::quote(top_of(place.cwd), files, ImportPolicy::Ignored);
         let denials: Vec<_> = configs.iter().flat_map(denials).collect();
         if !denials.is_empty() {
             const PERMISSION: &str = "OPENCODE_PERMISSION";

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{
     ProjectLocation, ProjectSettingsLoader, StartOptions,
     gemini::{instruction_names, is_trusted_folder},
-    instructions::{self, Imports},
+    instructions::{self, ImportPolicy},
     json, path_from, strings, top_of,
 };
 use crate::drivers::settings::fill;
@@ -65,7 +65,7 @@ impl ProjectSettingsLoader for Qwen {
         let (top, mut files) = (top_of(place.cwd), place.files_named(&names));
         files.push(top.join(".qwen/QWEN.local.md"));
         files.extend(instructions::matching(&top.join(".qwen/rules"), &["**/*.md".into()]));
-        Ok(StartOptions { instructions: instructions::quote(top, files, Imports::Followed), ..options })
+        Ok(StartOptions { instructions: instructions::quote(top, files, ImportPolicy::Followed), ..options })
     }
 
     fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {

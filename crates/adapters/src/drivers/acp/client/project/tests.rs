@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{instructions::Imports, *};
+use super::{instructions::ImportPolicy, *};
 
 /// A directory with these files, and its real path.
 fn tree(files: &[(&str, &str)]) -> (TempDir, PathBuf) {
@@ -46,9 +46,9 @@ fn imports_are_followed_once_and_never_out_of_the_project() {
     std::os::unix::fs::symlink(root.join("secret"), top.join("link")).unwrap();
     let quote = |imports| instructions::quote(&top, vec![top.join("A.md")], imports);
     let words = ["first", "second", "third", "quoted", "hunter2"];
-    assert_eq!(words_in(quote(Imports::Followed), &words), words[..3]);
-    assert_eq!(quote(Imports::Followed).unwrap().matches("first").count(), 1);
-    assert_eq!(words_in(quote(Imports::Ignored), &words), ["first"]);
+    assert_eq!(words_in(quote(ImportPolicy::Followed), &words), words[..3]);
+    assert_eq!(quote(ImportPolicy::Followed).unwrap().matches("first").count(), 1);
+    assert_eq!(words_in(quote(ImportPolicy::Ignored), &words), ["first"]);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_file_that_is_too_long_is_only_named() {
     let (_directory, root) =
         tree(&[("long.md", &"x".repeat(instructions::TEXT_BYTES + 1)), ("short.md", "brief")]);
     let quoted =
-        instructions::quote(&root, vec![root.join("long.md"), root.join("short.md")], Imports::Ignored);
+        instructions::quote(&root, vec![root.join("long.md"), root.join("short.md")], ImportPolicy::Ignored);
     assert_eq!(words_in(quoted, &["xxx", "brief", "long.md"]), ["brief", "long.md"]);
 }
 

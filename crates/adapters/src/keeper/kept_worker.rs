@@ -6,7 +6,7 @@ use laneway_core::ports::driver::{Launch, Worker};
 
 use crate::os::tree;
 
-pub(super) struct WarmWorker {
+pub(super) struct KeptWorker {
     /// The worker, if there is one, and what it was started with.
     pub running: Option<(Launch, Box<dyn Worker>)>,
     /// Every process that this lane's workers start inherits the tag, so that none can get away.
@@ -15,7 +15,7 @@ pub(super) struct WarmWorker {
     pub warning: Option<String>,
 }
 
-impl WarmWorker {
+impl KeptWorker {
     /// Does `work`, and meanwhile ends the worker if it acts although it has no job.
     pub async fn watch_during<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
