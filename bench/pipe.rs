@@ -1,7 +1,7 @@
 //! A process that speaks lines of JSON.
 
 use std::{
-    io::{BufRead, BufReader, LineSocket, Write},
+    io::{BufRead, BufReader, Lines, Write},
     process::{Child, ChildStdout, Command, Stdio},
 };
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 pub struct Pipe {
     child: Child,
-    lines: LineSocket<BufReader<ChildStdout>>,
+    lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Pipe {

@@ -175,12 +175,9 @@ impl SupervisedActor for CheckoutActor {
             }
             Message::Resume(job) => {
                 let origin = Origin::person(PathBuf::new(), Arc::clone(&needs.start_env));
-                if let Err(error) =
-                    async { WorktreeJobs::load(needs, &origin, job)?.resume_writing().await }.await
-                {
-                    tracing::warn!(
-                        "the checkout of {job} was being written to, and that cannot be finished: {error}"
-                    );
+                let resumed = async { WorktreeJobs::load(needs, &origin, job)?.resume_writing().await };
+                if let Err(error) = resumed.await {
+                    tracing::warn!("the write to the checkout of {job} cannot be finished: {error}");
                 }
             }
             Message::Tick => {}

@@ -27,13 +27,8 @@ pub(crate) struct LaneHandle {
 
 impl LaneHandle {
     pub fn new(stopped: &CancellationToken, records: Records, ids: Arc<Ids>, wakeups: Arc<Wakeups>) -> Self {
-        Self {
-            configured: RegistryHandle::new(stopped),
-            children: RegistryHandle::new(stopped),
-            records,
-            ids,
-            wakeups,
-        }
+        let (configured, children) = (RegistryHandle::new(stopped), RegistryHandle::new(stopped));
+        Self { configured, children, records, ids, wakeups }
     }
 
     /// Queues the job of `submission`, unless it has one already.

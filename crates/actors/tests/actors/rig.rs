@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use laneway_actors::{Handler, Ports, ProductEnv, Supervisor};
+use laneway_actors::{Handler, Ports, ReadHandler, Supervisor};
 use laneway_adapters::{
     SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
     keeper::pool::KeeperPool, logs::LogFiles, workdir::LocalWorkdirs,
@@ -94,7 +94,7 @@ impl Rig {
     }
 
     /// Asks `operation` as a person.
-    pub fn query<O: ProductEnv>(&self, operation: O) -> Result<O::Output, Error> {
+    pub fn query<O: ReadHandler>(&self, operation: O) -> Result<O::Output, Error> {
         self.supervisor.query(&self.origin, operation)
     }
 

@@ -48,17 +48,14 @@ impl BuiltIn {
 }
 
 /// Every driver: the built-in ones by their names, and an embedder's by their products' ids.
+#[derive(derive_more::Constructor)]
 pub struct Drivers {
+    /// Confined workers are kept from writing here.
     home: PathBuf,
     custom: BTreeMap<ProductId, Arc<dyn Driver>>,
 }
 
 impl Drivers {
-    /// The built-in drivers and an embedder's own. Confined workers are kept from writing to `home`.
-    pub fn new(home: PathBuf, custom: BTreeMap<ProductId, Arc<dyn Driver>>) -> Self {
-        Self { home, custom }
-    }
-
     /// A new `product` with its driver's traits, and the default settings that follow from those.
     pub(crate) fn with_defaults(&self, product: Product) -> Product {
         let traits = self.traits(&product);

@@ -6,7 +6,6 @@ use std::{
 };
 
 use laneway_core::{
-    Event,
     base::{paths::below, text},
     model::{Traits, Trust},
     ports::driver::{Launch, Link},

@@ -115,7 +115,7 @@ fn listing(directory: &Path, cap: usize) -> io::Result<(String, ExcerptPart)> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{ExcerptPart::*, *};
 
     const LIMITS: InlineLimits = InlineLimits { file_bytes: 10, total_bytes: 1 << 20, log_lines: 2 };
 
@@ -135,7 +135,7 @@ mod tests {
         let log: String = (0..100_000).map(|i| format!("line {i}\r\n")).collect();
         let task = Task { logs: vec!["log".into()], ..Task::default() };
         let found = gather(&[("log", log.as_bytes())], &task, LIMITS).unwrap();
-        assert_eq!(found, [("line 99998\nline 99999".into(), ExcerptPart::End)]);
+        assert_eq!(found, [("line 99998\nline 99999".into(), End)]);
     }
 
     #[test]
@@ -143,12 +143,7 @@ mod tests {
         let contents = [("a", "泳道泳道".as_bytes()), ("b", b"\0\x01"), ("c", b"abc"), ("d", b"more")];
         let task = Task { files: ["a", "b", "c", "d"].map(Into::into).into(), ..Task::default() };
         let found = gather(&contents, &task, InlineLimits { total_bytes: 12, ..LIMITS }).unwrap();
-        let expected = [
-            ("泳道泳", ExcerptPart::Start(12)),
-            ("", ExcerptPart::Binary),
-            ("abc", ExcerptPart::Whole),
-            ("", ExcerptPart::OverBudget),
-        ];
+        let expected = [("泳道泳", Start(12)), ("", Binary), ("abc", Whole), ("", OverBudget)];
         assert_eq!(found, expected.map(|(text, part)| (text.to_owned(), part)));
     }
 

@@ -20,17 +20,11 @@ use laneway_core::{
 
 use crate::{attach_locks, home::Home, keeper::ownership, logs::LogFiles, os, paths};
 
-/// This machine's file system.
+/// This machine's file system. A relative `workspaceRoot` starts at `home`, and its variables come from `env`.
+#[derive(derive_more::Constructor)]
 pub struct LocalFiles {
     home: Home,
     env: Vars,
-}
-
-impl LocalFiles {
-    /// A relative `workspaceRoot` starts at `home`, and its variables come from `env`.
-    pub fn new(home: Home, env: Vars) -> Self {
-        Self { home, env }
-    }
 }
 
 impl Files for LocalFiles {

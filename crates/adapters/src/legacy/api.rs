@@ -75,13 +75,8 @@ impl ImportPlan<'_> {
     }
 
     /// Each of `templates` may name a directory in each of the directories that jobs have worked in.
-    pub(super) fn read_histories(
-        &mut self,
-        sources: &OldFiles,
-        templates: &[String],
-        mut cwds: Vec<PathBuf>,
-    ) {
-        let mut directories = sources.histories.clone();
+    pub(super) fn read_histories(&mut self, old: &OldFiles, templates: &[String], mut cwds: Vec<PathBuf>) {
+        let mut directories = old.histories.clone();
         cwds.sort();
         cwds.dedup();
         for template in templates {

@@ -27,11 +27,8 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, Result, Timestamp,
-    model::{
-        CapturedFiles, Project, RebasedWork, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec,
-        Worktree,
-    },
-    ports::{Patch, Workdirs},
+    model::{CapturedFiles, Project, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree},
+    ports::{Patch, Rebase, Workdirs},
 };
 
 pub(crate) use self::{
@@ -46,17 +43,10 @@ use self::{
 };
 use crate::{authorship::WorkPeriod, disk::blocking, guards::SettingsWatch, home::Home};
 
-/// This machine's git and shell.
-#[derive(Debug, Clone)]
+/// This machine's git and shell, for a `home` that none of their commands can write to.
+#[derive(Debug, Clone, derive_more::Constructor)]
 pub struct LocalWorkdirs {
     home: Home,
-}
-
-impl LocalWorkdirs {
-    /// The workdirs of `home`, which none of their commands can write to.
-    pub fn new(home: Home) -> Self {
-        Self { home }
-    }
 }
 
 #[async_trait]
@@ -124,12 +114,7 @@ impl Workdirs for LocalWorkdirs {
         WorktreeRef::keep(&git, worktree, &capture.commit).await
     }
 
-    async fn rebase(
-        &self,
-        worktree: &Worktree,
-        base: &Snapshot,
-        env: &Vars,
-    ) -> Result<Option<(RebasedWork, RecordedDiff)>> {
+    async fn rebase(&self, worktree: &Worktree, base: &Snapshot, env: &Vars) -> Result<Option<Rebase>> {
         worktree::rebase(Git::in_repository(&Checkout::of(base), &self.home, env)?, worktree, base).await
     }
 

@@ -70,7 +70,7 @@ pub enum Event {
 /// Tokens and their price.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct Usage {
     /// All input, cached or not.
     pub input_tokens: u64,

@@ -1,7 +1,8 @@
 //! The hosts that a job's commands may reach.
 
-use std::{fmt, net::Ipv4Addr, str::FromStr};
+use std::{net::Ipv4Addr, str::FromStr};
 
+use derive_more::Display;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::{
@@ -10,7 +11,8 @@ use crate::{
 };
 
 /// A host's name, which may begin with `*.` or be `*` alone, or its IPv4 address; and perhaps one port.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Display, SerializeDisplay, DeserializeFromStr)]
+#[display("{name}{}", port.map(|port| format!(":{port}")).unwrap_or_default())]
 pub struct NetworkHost {
     name: String,
     port: Option<u16>,
@@ -63,13 +65,6 @@ impl FromStr for NetworkHost {
             return Err(mistake("needs the port of the server that you mean, like localhost:5432"));
         }
         Ok(host)
-    }
-}
-
-impl fmt::Display for NetworkHost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)?;
-        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }
 }
 

@@ -48,10 +48,8 @@ impl FromStr for Status {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::VARIANTS
-            .iter()
-            .copied()
-            .find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
+        let is_named = |status: &Self| status.to_string().eq_ignore_ascii_case(name.trim());
+        let found = Self::VARIANTS.iter().copied().find(is_named);
         let known = listed(Self::VARIANTS);
         found.ok_or_else(|| Error::Usage(format!("`{name}` is not a status; use one of {known}")))
     }

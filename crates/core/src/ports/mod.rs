@@ -15,15 +15,7 @@ mod workdirs;
 use crate::Timestamp;
 
 pub use self::{
-    config::ConfigSource,
-    files::Files,
-    host::{Host, HostAway, Subagent, SubagentEnd},
-    keepers::{KeeperConnection, Keepers},
-    ledgers::{LedgerPath, LedgerStamp, Ledgers},
-    logs::{Cursor, LogKind, LogPage, Logs},
-    products::Products,
-    store::{Direction, Store},
-    workdirs::{Patch, Workdirs},
+    config::*, files::*, host::*, keepers::*, ledgers::*, logs::*, products::*, store::*, workdirs::*,
 };
 
 /// Tells the time of day. Pauses are measured by the async runtime, so a test can pause both together.

@@ -25,6 +25,9 @@ pub struct Patch<'a> {
     pub within: Option<&'a Path>,
 }
 
+/// A worktree's work on a newer base, and its diff from that base.
+pub type Rebase = (RebasedWork, RecordedDiff);
+
 /// Git and checks, for the supervisor. A keeper does the same by itself for the workers that it runs.
 #[async_trait]
 pub trait Workdirs: Send + Sync {
@@ -55,12 +58,7 @@ pub trait Workdirs: Send + Sync {
 
     /// Merges a worktree's capture onto `base`, unless that has the same files as its own. The worktree's files
     /// follow when it is next [prepared](Self::prepare).
-    async fn rebase(
-        &self,
-        worktree: &Worktree,
-        base: &Snapshot,
-        env: &Vars,
-    ) -> Result<Option<(RebasedWork, RecordedDiff)>>;
+    async fn rebase(&self, worktree: &Worktree, base: &Snapshot, env: &Vars) -> Result<Option<Rebase>>;
 
     /// Merges a patch into its checkout: all of it, or none. It can be repeated.
     async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<()>;

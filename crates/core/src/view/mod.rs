@@ -7,12 +7,4 @@ mod lanes;
 mod products;
 mod worktree;
 
-pub(crate) use self::job::describe_needs;
-pub use self::{
-    child::ChildView,
-    job::{Filter, JobOutcome, JobView},
-    ladder::{Probe, RouteStats, TierView, route_stats},
-    lanes::{LaneState, LaneView},
-    products::{Model, ModelList, ProductStatus, QuotaView},
-    worktree::WorktreeView,
-};
+pub use self::{child::*, job::*, ladder::*, lanes::*, products::*, worktree::*};

@@ -9,7 +9,7 @@ use std::{
 };
 
 use laneway_core::{
-    Event, Failure,
+    Failure,
     base::text,
     model::{Trust, Vars},
 };

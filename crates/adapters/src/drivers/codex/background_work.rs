@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use laneway_core::{Event, Failure, base::text, ports::driver::Link};
+use laneway_core::{Failure, base::text, ports::driver::Link};
 use serde_json::json;
 
 use super::{

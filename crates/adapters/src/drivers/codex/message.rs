@@ -129,24 +129,11 @@ pub struct TurnState {
     pub error: Option<TurnError>,
 }
 
+/// Codex names its counts as [`Usage`] does.
 #[derive(Deserialize)]
 pub struct TokenUsage {
-    pub total: Tokens,
-    pub last: Tokens,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Tokens {
-    pub input_tokens: u64,
-    cached_input_tokens: u64,
-    output_tokens: u64,
-}
-
-impl From<Tokens> for Usage {
-    fn from(Tokens { input_tokens, cached_input_tokens, output_tokens }: Tokens) -> Self {
-        Self { input_tokens, cached_input_tokens, output_tokens, cost_usd: None }
-    }
+    pub total: Usage,
+    pub last: Usage,
 }
 
 /// One step of a turn.

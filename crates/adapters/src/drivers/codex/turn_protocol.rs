@@ -259,7 +259,7 @@ impl<'a> CodexTurn<'a> {
                     if in_thread {
                         self.unreported.end_request(at);
                     }
-                    io.emit(Event::Usage(last.into()));
+                    io.emit(Event::Usage(last));
                 }
             }
             ("account/rateLimits/updated", Params { rate_limits: Some(limits), .. }) => {

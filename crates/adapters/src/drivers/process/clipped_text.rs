@@ -1,22 +1,15 @@
 //! Cutting the middle out of a text while it is still arriving.
 
-use laneway_core::{Event, base::limits, ports::driver::Link};
+use laneway_core::{base::limits, ports::driver::Link};
 
 const NOTE_END: &str = " bytes cut …]";
 
 /// A text that keeps both its ends, [`limits::ANSWER_BYTES`] in all, however much is added.
+#[derive(smart_default::SmartDefault)]
 pub struct ClippedText {
     text: String,
+    #[default(MiddleCutter::new(0, limits::ANSWER_BYTES, str::ceil_char_boundary))]
     cutter: MiddleCutter,
-}
-
-impl Default for ClippedText {
-    fn default() -> Self {
-        Self {
-            text: String::new(),
-            cutter: MiddleCutter::new(0, limits::ANSWER_BYTES, str::ceil_char_boundary),
-        }
-    }
 }
 
 impl ClippedText {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::Path, time::Duration};
 
-use laneway_core::{Event, model::Vars, ports::driver::Link};
+use laneway_core::{model::Vars, ports::driver::Link};
 
 use super::Process;
 use crate::{

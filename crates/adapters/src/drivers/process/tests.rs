@@ -3,7 +3,6 @@ use proptest::{collection::vec, prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::{lines::TooLong, *};
-use crate::drivers::warm::replay::seeded;
 
 const MAX: usize = 1024;
 

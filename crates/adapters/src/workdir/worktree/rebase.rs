@@ -2,7 +2,8 @@
 
 use laneway_core::{
     Result,
-    model::{RebasedWork, RecordedDiff, Snapshot, Worktree, worktree::OWN_VERSION},
+    model::{RebasedWork, Snapshot, Worktree, worktree::OWN_VERSION},
+    ports::Rebase,
 };
 
 use super::WorktreeRef;
@@ -13,7 +14,7 @@ pub(in crate::workdir) async fn rebase(
     git: Git,
     worktree: &Worktree,
     base: &Snapshot,
-) -> Result<Option<(RebasedWork, RecordedDiff)>> {
+) -> Result<Option<Rebase>> {
     if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
         return Ok(None);
     }

@@ -25,17 +25,13 @@ const GIT_PLACES: [&str; 8] = [
 ];
 
 /// From a checkout's top to its worktree's.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, derive_more::Constructor)]
 pub(in crate::workdir) struct Relocation<'a> {
     from: &'a Path,
     to: &'a Path,
 }
 
 impl<'a> Relocation<'a> {
-    pub fn new(from: &'a Path, to: &'a Path) -> Self {
-        Self { from, to }
-    }
-
     /// Whether the checkout is the user's home, or holds it. All their tools and logins are then in there.
     pub fn holds_home(&self, env: &Vars) -> bool {
         real_user_home(env).is_some_and(|home| home.starts_with(self.from))
