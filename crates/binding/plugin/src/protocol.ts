@@ -55,10 +55,10 @@ messages: Array<string>,
  * The session's open todos.
  */
 todos: Array<string>, }, result: ToolReply },
-  "host.ended": { params: { job: JobId, }, result: Ending },
+  "host.ended": { params: { job: JobId, }, result: JobEnding },
   "host.answer": { params: { call: number, value: unknown, }, result: null },
   "host.abandon": { params: { request: number, }, result: null },
-  "page.watch": { params: { view: View, seen: string | null, }, result: Update },
+  "page.watch": { params: { view: View, seen: string | null, }, result: ViewUpdate },
   "page.diff": { params: { job: JobId, }, result: string },
 };
 
@@ -362,7 +362,7 @@ newSession: boolean,
  */
 rebriefed: boolean,
 /**
- * The job that the job follows up.
+ * The job that this one follows up.
  */
 parentJobId: JobId | null,
 /**
@@ -470,7 +470,21 @@ effort: string | null,
  */
 speed: string | null, };
 
-export type Command = { "method": "catalogue", "params": Catalogue } | { "method": "deliver", "params": { call: number, session: string, id: string, job: string, summary: string, text: string, } } | { "method": "ask", "params": { call: number, session: string, header: string, question: string, yes: string, no: string, } } | { "method": "idle", "params": { call: number, session: string, } } | { "method": "resolve", "params": { call: number, model: Model, } } | { "method": "run", "params": { call: number, subagent: Subagent, } } | { "method": "steer", "params": { call: number, session: string, id: string, text: string, } } | { "method": "interrupt", "params": { call: number, session: string, } } | { "method": "withdraw", "params": { call: number, } };
+export type Command = { "method": "catalogue", "params": Catalogue } | { "method": "deliver", "params": { call: number, session: string, id: string, job: string, summary: string, text: string, } } | { "method": "ask", "params": { call: number, session: string, header: string, question: string, yes: string, no: string, } } | { "method": "idle", "params": { call: number, session: string, } } | { "method": "resolve", "params": { call: number, model: HostModel, } } | { "method": "run", "params": { call: number, subagent: Subagent, } } | { "method": "steer", "params": { call: number, session: string, id: string, text: string, } } | { "method": "interrupt", "params": { call: number, session: string, } } | { "method": "withdraw", "params": { call: number, } };
+
+export type ConfigView = { configPath: string,
+/**
+ * Where lanes have their directories.
+ */
+workspaceRoot: string,
+/**
+ * The quota gate's threshold, unless it is switched off.
+ */
+warnAtPercent: number | null, products: Array<ProductCard>,
+/**
+ * The plans of the products that have given numbers.
+ */
+plans: Array<QuotaCard>, };
 
 export type Consent = "directory" | "quota" | "credits";
 
@@ -516,16 +530,6 @@ clients: number,
  */
 openJobs: number, };
 
-export type Ending = {
-/**
- * The job's last status.
- */
-status: Status,
-/**
- * The job, for a model to read.
- */
-text: string, };
-
 export type Entry = {
 /**
  * The attempt's number within its job.
@@ -548,7 +552,7 @@ requestId?: string,
 /**
  * On whose behalf a host asks. With no sender, the request is a person's.
  */
-from?: Sender, };
+from?: OnBehalfOf, };
 
 export type ErrorKind = "invalid" | "config" | "not-found" | "wrong-state" | "forbidden" | "conflict" | "unavailable" | "io";
 
@@ -615,6 +619,30 @@ before: JobId | null,
  * At most this many. The default is 25.
  */
 limit: number, }>;
+
+export type HostModel = {
+/**
+ * Who serves the model.
+ */
+provider: string,
+/**
+ * The model's id there.
+ */
+model: string,
+/**
+ * The model's reasoning effort, instead of its default.
+ */
+effort: string | null, };
+
+export type JobEnding = {
+/**
+ * The job's last status.
+ */
+status: Status,
+/**
+ * The job, for a model to read.
+ */
+text: string, };
 
 export type JobId = string;
 
@@ -760,7 +788,7 @@ newSession: boolean,
  */
 rebriefed: boolean,
 /**
- * The job that the job follows up.
+ * The job that this one follows up.
  */
 parentJobId: JobId | null,
 /**
@@ -974,20 +1002,6 @@ start: Cursor,
  */
 end: Cursor, };
 
-export type Model = {
-/**
- * Who serves the model.
- */
-provider: string,
-/**
- * The model's id there.
- */
-model: string,
-/**
- * The model's reasoning effort, instead of its default.
- */
-effort: string | null, };
-
 export type ModelAvailability = {
 /**
  * Why the host cannot use the model, if it cannot.
@@ -1037,6 +1051,8 @@ effort: string | null,
 speed: string | null, };
 
 export type Nudge = "blocked" | "open-todos";
+
+export type OnBehalfOf = { "session": Caller } | { "page": LadderContext | null };
 
 export type Probe = {
 /**
@@ -1224,8 +1240,6 @@ needs: Array<string>, }>;
 
 export type RouteTarget = { "product": ProductId } | { "provider": string } | "parent";
 
-export type Sender = { "session": Caller } | { "page": LadderContext | null };
-
 export type SessionJobs = {
 /**
  * The session's role.
@@ -1264,26 +1278,6 @@ digest: string | null,
  */
 refuseQuestions: string | null, };
 
-export type Setup = { configPath: string,
-/**
- * Where lanes have their directories.
- */
-workspaceRoot: string,
-/**
- * The quota gate's threshold, unless it is switched off.
- */
-warnAtPercent: number | null, products: Array<ProductCard>,
-/**
- * The plans of the products that have given numbers.
- */
-plans: Array<QuotaCard>, };
-
-export type Span = { id: JobId, lane: LaneId,
-/**
- * The lane's name for people, if it is a child.
- */
-label: string | null, status: Status, verdict: Verdict, blockers: string | null, task: string, start: Timestamp, end: Timestamp | null, };
-
 export type Status = "queued" | "running" | "held" | "waiting" | "completed" | "failed" | "blocked" | "retryable" | "canceled";
 
 export type Subagent = {
@@ -1310,7 +1304,7 @@ label: string,
 /**
  * The subagent's model, instead of its parent's.
  */
-model: Model | null,
+model: HostModel | null,
 /**
  * What the subagent's tools may do.
  */
@@ -1328,7 +1322,45 @@ export type SubagentOutcome = {
 /**
  * The turn, or null if the attempt has no prompt and was never begun.
  */
-turn: Turn | null, };
+turn: SubagentTurn | null, };
+
+export type SubagentTurn = {
+/**
+ * Why the turn ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
+ */
+reason: string,
+/**
+ * The error's code.
+ */
+code: string | null,
+/**
+ * The error's HTTP status.
+ */
+status: number | null,
+/**
+ * The error's message.
+ */
+message: string | null,
+/**
+ * The last that the model said.
+ */
+answer: string,
+/**
+ * Whether the model said or did anything.
+ */
+didWork: boolean,
+/**
+ * All input tokens, cached or not.
+ */
+inputTokens: number,
+/**
+ * The part of the input that was read from a cache.
+ */
+cachedInputTokens: number,
+/**
+ * All output tokens.
+ */
+outputTokens: number, };
 
 export type Task = Partial<{
 /**
@@ -1521,6 +1553,12 @@ readonly: boolean,
  */
 enabled: boolean, } & ({ "state": "usable" } | { "state": "off" } | { "state": "unavailable", reason: string, } | { "state": "cooling", reason: string, until: Timestamp, } | { "state": "marked", reason: string, });
 
+export type TimelineEntry = { id: JobId, lane: LaneId,
+/**
+ * The lane's name for people, if it is a child.
+ */
+label: string | null, status: Status, verdict: Verdict, blockers: string | null, task: string, start: Timestamp, end: Timestamp | null, };
+
 export type Timestamp = number;
 
 export type Tool = {
@@ -1560,58 +1598,6 @@ job: JobListEntry | null,
  */
 covers: string | null, };
 
-export type Turn = {
-/**
- * Why the turn ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
- */
-reason: string,
-/**
- * The error's code.
- */
-code: string | null,
-/**
- * The error's HTTP status.
- */
-status: number | null,
-/**
- * The error's message.
- */
-message: string | null,
-/**
- * The last that the model said.
- */
-answer: string,
-/**
- * Whether the model said or did anything.
- */
-didWork: boolean,
-/**
- * All input tokens, cached or not.
- */
-inputTokens: number,
-/**
- * The part of the input that was read from a cache.
- */
-cachedInputTokens: number,
-/**
- * All output tokens.
- */
-outputTokens: number, };
-
-export type Update = {
-/**
- * What to send as `seen` next.
- */
-stamp: string,
-/**
- * The view, or null if there is an error.
- */
-value: unknown,
-/**
- * Why the view cannot be shown for now.
- */
-error: string | null, };
-
 export type Usage = {
 /**
  * All input, cached or not.
@@ -1633,6 +1619,20 @@ costUsd: number | null, };
 export type Verdict = "unchecked" | "verified" | "refuted" | "stale";
 
 export type View = { "type": "session", caller: Caller, } | { "type": "lanes" } | { "type": "jobs", filter: Filter, } | { "type": "job", job: JobId, } | { "type": "log", job: JobId, } | { "type": "children", session: string, } | { "type": "timeline" } | { "type": "setup" } | { "type": "ladder", place: LadderContext, };
+
+export type ViewUpdate = {
+/**
+ * What to send as `seen` next.
+ */
+stamp: string,
+/**
+ * The view, or null if there is an error.
+ */
+value: unknown,
+/**
+ * Why the view cannot be shown for now.
+ */
+error: string | null, };
 
 export type WorkerQuestion = {
 /**
