@@ -30,13 +30,13 @@ impl Cli {
 
         let running = Filter { lane: Some(lane.clone()), status: Some(Status::Running), ..Filter::default() };
         for JobView { id, .. } in self.daemon.call(ListJobs(running)).await? {
-            self.out.remark(&format!(
+            self.out.eprint(&format!(
                 "Waiting for {id}, which lane `{lane}` is running. `laneway cancel {id}` ends it, and Ctrl-C gives up."
             ));
         }
         let TerminalCommand { label, program, args, env, cwd } = self.daemon.call(Attach { job }).await?;
         self.out
-            .remark(&format!("Opening {label} in {}. Lane `{lane}` waits until you quit.", cwd.display()));
+            .eprint(&format!("Opening {label} in {}. Lane `{lane}` waits until you quit.", cwd.display()));
         // The locks need no daemon, so it may leave.
         drop(self);
 

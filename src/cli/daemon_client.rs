@@ -24,15 +24,15 @@ use tokio::time::Instant;
 use super::{Cli, CommandError, CommandResult, output::Output};
 
 /// A request is given up when this many daemons in a row die on it at once.
-const SUDDEN_DEATHS: usize = 20;
-const SUDDEN: Duration = Duration::from_secs(1);
+const MAX_QUICK_CRASHES: usize = 20;
+const QUICK_CRASH_WINDOW: Duration = Duration::from_secs(1);
 
 pub(super) struct DaemonClient {
     pub home: Home,
     pub env: Vars,
     client: Option<Client<Stream>>,
     /// The findings of damage that the command has printed, or `None` until the daemon has been asked for them.
-    told: Option<BTreeSet<String>>,
+    printed_damage: Option<BTreeSet<String>>,
 }
 
 pub(super) fn socket(home: &Home) -> Socket {
@@ -60,15 +60,15 @@ fn cannot_reach_daemon(error: io::Error) -> CommandError {
 
 impl DaemonClient {
     pub fn new(home: Home, env: Vars) -> Self {
-        Self { home, env, client: None, told: None }
+        Self { home, env, client: None, printed_damage: None }
     }
 
     /// Sends a request. After a command's first, it also tells of any damage to the store.
     pub async fn call<M: Method>(&mut self, method: M) -> CommandResult<M::Output> {
         let answer = self.send(method, None, matches!(M::METHOD, Cancel::METHOD | CancelAll::METHOD)).await;
         if M::METHOD == CheckStore::METHOD {
-            self.told.get_or_insert_default();
-        } else if self.told.is_none() && matches!(answer, Ok(_) | Err(CommandError::Refused(_))) {
+            self.printed_damage.get_or_insert_default();
+        } else if self.printed_damage.is_none() && matches!(answer, Ok(_) | Err(CommandError::Refused(_))) {
             self.tell_of_damage().await;
         }
         answer
@@ -78,40 +78,40 @@ impl DaemonClient {
     pub async fn tell_of_damage(&mut self) -> Damage {
         // A command's own answer stands, whatever becomes of this question.
         let damage = self.send(GetDamage {}, None, true).await.unwrap_or_default();
-        let told = self.told.get_or_insert_default();
-        for line in damage.to_string().lines().filter(|line| told.insert((*line).to_owned())) {
-            Output::TEXT.remark(&format!("warning: {line}"));
+        let printed_damage = self.printed_damage.get_or_insert_default();
+        for line in damage.to_string().lines().filter(|line| printed_damage.insert((*line).to_owned())) {
+            Output::TEXT.eprint(&format!("warning: {line}"));
         }
         damage
     }
 
-    /// Sends a request, to this daemon or the next. A new connection that is `quiet` has no job look again whether it
+    /// Sends a request, to this daemon or the next. A new connection that is `wake_no_jobs` has no job look again whether it
     /// can start.
     pub async fn send<M: Method>(
         &mut self,
         method: M,
         from: Option<OnBehalfOf>,
-        quiet: bool,
+        wake_no_jobs: bool,
     ) -> CommandResult<M::Output> {
         let (envelope, mut deaths) = (Envelope { request_id: Some(unique_id()), from }, 0);
         loop {
             let client = match &mut self.client {
                 Some(client) => client,
-                None => self.client.insert(self.connect(quiet).await?),
+                None => self.client.insert(self.connect(wake_no_jobs).await?),
             };
             let sent = Instant::now();
             match client.call(&method, envelope.clone()).await {
                 Ok(result) => return Ok(result),
                 Err(CallError::Refused(refusal)) => return Err(refusal.into()),
-                Err(CallError::Lost) if deaths < SUDDEN_DEATHS => self.client = None,
+                Err(CallError::Lost) if deaths < MAX_QUICK_CRASHES => self.client = None,
                 Err(error) => return Err(CommandError::Call(error)),
             }
-            deaths = if sent.elapsed() < SUDDEN { deaths + 1 } else { 0 };
+            deaths = if sent.elapsed() < QUICK_CRASH_WINDOW { deaths + 1 } else { 0 };
         }
     }
 
     /// Opens a connection for the caller alone.
-    pub async fn connect(&self, quiet: bool) -> CommandResult<Client<Stream>> {
+    pub async fn connect(&self, wake_no_jobs: bool) -> CommandResult<Client<Stream>> {
         let socket = socket(&self.home);
         let connect = || async {
             match socket.connect().await? {
@@ -128,7 +128,7 @@ impl DaemonClient {
             let advice = "it is another version of Laneway; use the newer of the two, or run `laneway daemon stop`, which leaves jobs running";
             return Err(CommandError::Daemon(io::Error::other(advice)));
         }
-        self.greet(lines, quiet).await
+        self.greet(lines, wake_no_jobs).await
     }
 
     async fn start(&self) -> io::Result<StartupStatus> {
@@ -137,11 +137,12 @@ impl DaemonClient {
         spawn_service(command, &self.home).await
     }
 
-    async fn greet(&self, lines: LineSocket, quiet: bool) -> CommandResult<Client<Stream>> {
+    async fn greet(&self, lines: LineSocket, wake_no_jobs: bool) -> CommandResult<Client<Stream>> {
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
         let mut client = Client::new(lines);
-        client.queue(&Hello { cwd, env: self.env.clone(), quiet }).await.map_err(CommandError::Call)?;
+        let hello = Hello { cwd, env: self.env.clone(), wake_no_jobs };
+        client.queue(&hello).await.map_err(CommandError::Call)?;
         Ok(client)
     }
 

@@ -28,12 +28,12 @@ impl Cli {
     pub(super) async fn rebase(mut self, id: JobId) -> CommandResult {
         let mut job = self.daemon.call(Rebase { job: id }).await?;
         if job.id != id {
-            self.out.remark(&format!("{id} has conflicts, and its worker resolves them as {}.", job.id));
+            self.out.eprint(&format!("{id} has conflicts, and its worker resolves them as {}.", job.id));
             job = self.watch(job.id).await?;
         }
         self.out.result(&job, |job| job.id.to_string())?;
         if !self.out.json || !job.succeeded() {
-            self.out.remark(&render::verdict(&job));
+            self.out.eprint(&render::verdict(&job));
         }
         Ok(exit_code(job.succeeded()))
     }

@@ -35,7 +35,7 @@ impl Cli {
         let out = self.out;
         out.exact_result(job, |job| job.result_text.clone().unwrap_or_default())?;
         if !out.json || !job.succeeded() {
-            out.remark(&render::ending(job));
+            out.eprint(&render::ending(job));
         }
         Ok(exit_code(job.succeeded()))
     }
@@ -66,7 +66,7 @@ impl Cli {
                     }
                     Ok(())
                 };
-                let mut reader = self.another();
+                let mut reader = self.with_new_connection();
                 let log = reader.read_log(job, true, show);
                 return Ok(tokio::try_join!(self.wait_with_questions(job), log)?.0);
             }
@@ -110,7 +110,7 @@ impl Cli {
         };
         self.read_log(job, follow, print).await?;
         if is_empty {
-            out.remark(&format!(
+            out.eprint(&format!(
                 "{job} has no log: it has not started, was imported, or its log was pruned."
             ));
         }
@@ -136,7 +136,7 @@ impl Cli {
 
     pub(super) async fn cancel(mut self, job: JobId) -> CommandResult {
         self.daemon.call(Cancel { job }).await?;
-        self.report(Wait { job }, render::status).await
+        self.print_call(Wait { job }, render::status).await
     }
 
     pub(super) async fn cancel_all(mut self) -> CommandResult {
@@ -152,17 +152,17 @@ impl Cli {
         let consents = [quota.then_some(Consent::Quota), credits.then_some(Consent::Credits)];
         let job =
             self.daemon.call(Approve { job, consents: consents.into_iter().flatten().collect() }).await?;
-        self.print_change(&job, render::status)
+        self.print_with_remarks(&job, render::status)
     }
 
-    pub(super) fn print_change(
+    pub(super) fn print_with_remarks(
         &self,
         job: &JobView,
         describe: impl FnOnce(&JobView) -> String,
     ) -> CommandResult {
         self.out.result(job, describe)?;
         if !job.ended {
-            job.remarks(0, 0).iter().for_each(|remark| self.out.remark(remark));
+            job.remarks(0, 0).iter().for_each(|eprint| self.out.eprint(eprint));
         }
         Ok(ExitCode::SUCCESS)
     }

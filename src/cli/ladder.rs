@@ -128,16 +128,16 @@ impl Cli {
             LadderCommand::Set { id, options } => options.edit(Some(id), TierChange::Set),
             LadderCommand::Remove { id, scope } => edit(id, TierChange::Remove, scope),
             LadderCommand::Move { id, position, scope } => edit(id, TierChange::Move(position), scope),
-            LadderCommand::List => return self.report(ListTiers {}, render::tiers).await,
+            LadderCommand::List => return self.print_call(ListTiers {}, render::tiers).await,
             LadderCommand::Clear { id } => {
                 self.daemon.call(ClearTiers { id, switch_on: false, own_ladder: false }).await?;
-                return self.report(ListTiers {}, render::tiers).await;
+                return self.print_call(ListTiers {}, render::tiers).await;
             }
             LadderCommand::Route(route) => {
-                return self.report(DryRun(route.into()), describe::route_choice).await;
+                return self.print_call(DryRun(route.into()), describe::route_choice).await;
             }
             LadderCommand::Scan => {
-                return self.report(ListModels { product: None, fresh: true }, render::models).await;
+                return self.print_call(ListModels { product: None, fresh: true }, render::models).await;
             }
             LadderCommand::Retry { id } => {
                 let probe = self.daemon.call(RetryTier { id }).await?;
@@ -150,7 +150,7 @@ impl Cli {
             }
         };
         self.daemon.call(edit).await?;
-        self.report(ListTiers {}, render::tiers).await
+        self.print_call(ListTiers {}, render::tiers).await
     }
 }
 

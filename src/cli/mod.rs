@@ -59,7 +59,7 @@ pub fn main() -> ExitCode {
         Ok(args) => args,
         // The message quotes the arguments, which a script may have taken from a worker.
         Err(mistake) if mistake.use_stderr() => {
-            Output::TEXT.remark(&mistake.render().to_string());
+            Output::TEXT.eprint(&mistake.render().to_string());
             return ExitCode::from(2);
         }
         Err(help) => help.exit(),
@@ -76,13 +76,14 @@ pub fn main() -> ExitCode {
         // The reader has seen enough, as `head` does.
         Err(CommandError::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
         Err(CommandError::Interrupted(advice)) => {
-            out.remark(&advice);
+            out.eprint(&advice);
             ExitCode::from(130)
         }
         Err(problem) => {
-            let usage = matches!(problem, CommandError::Refused(Refusal { usage: true, .. }));
-            out.error(&problem.to_string(), usage);
-            ExitCode::from(if usage { 2 } else { 1 })
+            let is_usage_error =
+                matches!(problem, CommandError::Refused(Refusal { is_usage_error: true, .. }));
+            out.error(&problem.to_string(), is_usage_error);
+            ExitCode::from(if is_usage_error { 2 } else { 1 })
         }
     }
 }
@@ -97,42 +98,46 @@ async fn run(command: Command, out: Output) -> CommandResult {
         Command::Resume(args) => cli()?.resume(args).await,
         Command::Attach { job } => cli()?.attach(job).await,
         Command::Jobs { lane, status, limit } => cli()?.jobs(lane, status, limit).await,
-        Command::Show { job } => cli()?.report(GetJob { job }, render::job).await,
+        Command::Show { job } => cli()?.print_call(GetJob { job }, render::job).await,
         Command::Wait { job, question: false } => cli()?.wait(job).await,
         Command::Wait { job, question: true } => cli()?.wait_for_question(job).await,
         Command::Logs { job, follow } => cli()?.logs(job, follow).await,
         Command::Steer { job, text } => {
             let steered = |job: &JobView| describe::steered(job.id);
-            cli()?.report(Steer { job, text: text_or_stdin(text)? }, steered).await
+            cli()?.print_call(Steer { job, text: text_or_stdin(text)? }, steered).await
         }
         Command::Cancel { job: Some(job), .. } => cli()?.cancel(job).await,
         Command::Cancel { job: None, .. } => cli()?.cancel_all().await,
         Command::Approve { job, quota, credits } => cli()?.approve(job, quota, credits).await,
         Command::Diff { job } => cli()?.diff(job).await,
         Command::Check { job, checks } => cli()?.check(job, checks).await,
-        Command::Apply { job, force: false } => cli()?.report(Apply { job }, describe::closed_worktree).await,
+        Command::Apply { job, force: false } => {
+            cli()?.print_call(Apply { job }, describe::closed_worktree).await
+        }
         Command::Apply { job, force: true } => {
-            cli()?.report(ApplyAnyway { job }, describe::closed_worktree).await
+            cli()?.print_call(ApplyAnyway { job }, describe::closed_worktree).await
         }
         Command::Rebase { job } => cli()?.rebase(job).await,
-        Command::Undo { job } => cli()?.report(Undo { job }, describe::undone).await,
-        Command::Discard { job } => cli()?.report(Discard { job }, describe::closed_worktree).await,
+        Command::Undo { job } => cli()?.print_call(Undo { job }, describe::undone).await,
+        Command::Discard { job } => cli()?.print_call(Discard { job }, describe::closed_worktree).await,
         Command::Models { product, fresh } => {
-            cli()?.report(ListModels { product, fresh }, render::models).await
+            cli()?.print_call(ListModels { product, fresh }, render::models).await
         }
-        Command::Lanes => cli()?.report(ListLanes {}, render::lanes).await,
+        Command::Lanes => cli()?.print_call(ListLanes {}, render::lanes).await,
         Command::Ladder { command } => cli()?.ladder(command.unwrap_or_default()).await,
-        Command::Quota => cli()?.report(GetQuota {}, render::quota).await,
-        Command::Stats => cli()?.report(GetStats {}, render::stats).await,
+        Command::Quota => cli()?.print_call(GetQuota {}, render::quota).await,
+        Command::Stats => cli()?.print_call(GetStats {}, render::stats).await,
         Command::Doctor { checks } if checks.is_empty() => cli()?.doctor().await,
         Command::Doctor { checks } => cli()?.try_checks(checks).await,
         Command::Export { file } => cli()?.export(file).await,
         Command::Import(args) => cli()?.import(args).await,
         Command::Mcp(options) => mcp::serve(options).await,
         Command::Prune { older_than: Some(age), jobs: true } => {
-            cli()?.report(PruneJobs { age }, render::pruned_jobs).await
+            cli()?.print_call(PruneJobs { age }, render::pruned_jobs).await
         }
-        Command::Prune { older_than: age, .. } => cli()?.report(PruneLogs { age }, render::pruned_logs).await,
+        Command::Prune { older_than: age, .. } => {
+            cli()?.print_call(PruneLogs { age }, render::pruned_logs).await
+        }
         Command::Daemon(DaemonCommand::Status) => cli()?.daemon_status().await,
         Command::Daemon(DaemonCommand::Start) => cli()?.start_daemon().await,
         Command::Daemon(DaemonCommand::Stop) => cli()?.stop_daemon().await,
@@ -151,7 +156,7 @@ async fn run(command: Command, out: Output) -> CommandResult {
 
 impl Cli {
     /// Calls one operation, and prints its result.
-    async fn report<O, T>(mut self, operation: O, describe: impl FnOnce(&T) -> String) -> CommandResult
+    async fn print_call<O, T>(mut self, operation: O, describe: impl FnOnce(&T) -> String) -> CommandResult
     where
         O: Operation<Output: Borrow<T>>,
         T: Serialize + ?Sized,
@@ -172,7 +177,7 @@ impl Cli {
     }
 
     /// A copy with a connection of its own, for waiting on two things at once.
-    fn another(&self) -> Self {
+    fn with_new_connection(&self) -> Self {
         Self { daemon: DaemonClient::new(self.daemon.home.clone(), process_env()), out: self.out }
     }
 }

@@ -49,13 +49,13 @@ impl Output {
         write_line(io::stdout().lock(), &printable(text))
     }
 
-    pub fn remark(self, text: &str) {
+    pub fn eprint(self, text: &str) {
         let _ = write_line(io::stderr().lock(), &printable(text));
     }
 
-    pub fn error(self, message: &str, usage: bool) {
-        self.remark(&format!("error: {message}"));
-        let report = serde_json::json!({ "error": { "message": message, "usage": usage } });
+    pub fn error(self, message: &str, is_usage_error: bool) {
+        self.eprint(&format!("error: {message}"));
+        let report = serde_json::json!({ "error": { "message": message, "usage": is_usage_error } });
         let _ = self.result(&report, |_| String::new());
     }
 

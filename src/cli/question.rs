@@ -42,19 +42,19 @@ impl Cli {
             }
             seen = now.question;
             let Some(asked) = &seen else { continue };
-            let wait = laneway_core::base::time::span(asked.until.since(render::now()));
+            let wait = laneway_core::base::time::duration_text(asked.until.since(render::now()));
             let question = format!("{job} asks, and waits {wait} for an answer:\n\n{}\n", asked.text.trim());
             if can_prompt {
                 let mut keyboard = KEYBOARD.lock().await;
                 while let Ok(Some(_)) = tokio::time::timeout(TYPED_AHEAD, keyboard.recv()).await {}
                 SPINNERS.clear()?;
                 SPINNERS.set_draw_target(ProgressDrawTarget::hidden());
-                self.out.remark(&format!("\n{question}"));
+                self.out.eprint(&format!("\n{question}"));
                 self.prompt(job, asked, &mut keyboard).await?;
                 SPINNERS.set_draw_target(ProgressDrawTarget::stderr());
             } else {
                 let advice = format!("To answer: laneway answer {job} TEXT");
-                SPINNERS.suspend(|| self.out.remark(&format!("{question}\n{advice}")));
+                SPINNERS.suspend(|| self.out.eprint(&format!("{question}\n{advice}")));
             }
         }
     }
@@ -71,14 +71,14 @@ impl Cli {
         let text = tokio::select! {
             biased;
             settled = self.daemon.call(WaitForQuestion { job, seen: Some(asked.clone()) }) => {
-                self.out.remark("\nThe worker no longer waits for it.");
+                self.out.eprint("\nThe worker no longer waits for it.");
                 return settled.map(drop);
             }
             Some(text) = keyboard.recv() => text,
         };
         match self.daemon.call(Steer { job, text }).await {
             // The job may have ended in that moment, and its result is still wanted.
-            Err(CommandError::Refused(refusal)) => self.out.remark(&refusal.message),
+            Err(CommandError::Refused(refusal)) => self.out.eprint(&refusal.message),
             sent => drop(sent?),
         }
         Ok(())

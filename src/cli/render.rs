@@ -11,7 +11,7 @@ use laneway_core::{
     base::{
         limits,
         text::{clip_middle, listed, one_line},
-        time::span,
+        time::duration_text,
     },
     model::{Ending, Evidence, Verdict, WorktreeState, check},
     ports::Clock,
@@ -25,7 +25,7 @@ pub(super) fn status(job: &JobView) -> String {
 
 /// What stands beside an answer.
 pub(super) fn ending(job: &JobView) -> String {
-    let took = job.finished_at.map(|end| format!(" after {}", span(end.since(job.created_at))));
+    let took = job.finished_at.map(|end| format!(" after {}", duration_text(end.since(job.created_at))));
     let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
     let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status_text(), took.unwrap_or_default())];
     lines.extend(outcome(job));
@@ -111,8 +111,9 @@ pub(super) fn job(job: &JobView) -> String {
 
 pub(super) fn jobs(jobs: &[JobView]) -> String {
     let row = |job: &JobView| {
-        let took = job.started_at.map(|start| span(job.finished_at.unwrap_or_else(now).since(start)));
-        let age = span(now().since(job.created_at));
+        let took =
+            job.started_at.map(|start| duration_text(job.finished_at.unwrap_or_else(now).since(start)));
+        let age = duration_text(now().since(job.created_at));
         let verdict =
             if job.verdict == Verdict::Unchecked { String::new() } else { format!(", {}", job.verdict) };
         let status = job.status_text() + &verdict;
@@ -199,7 +200,7 @@ pub(super) fn lanes(lanes: &[LaneView]) -> String {
 }
 
 pub(super) fn quota(plans: &[QuotaView]) -> String {
-    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [describe::plan_name(plan), plan.summary.clone()]))
+    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [describe::quota_owner(plan), plan.summary.clone()]))
 }
 
 pub(super) fn stats(days: &[DailyStats]) -> String {
@@ -211,7 +212,7 @@ pub(super) fn stats(days: &[DailyStats]) -> String {
             day.day.clone(),
             day.lane.to_string(),
             listed(day.statuses.iter().map(|(status, count)| format!("{count} {status}"))),
-            span(Duration::from_millis(day.worked_ms)),
+            duration_text(Duration::from_millis(day.worked_ms)),
             day.usage.input_tokens.to_string(),
             day.usage.output_tokens.to_string(),
             or_dash(day.usage.cost_usd.map(|cost| format!("${cost:.4}"))),

@@ -163,13 +163,13 @@ impl Cli {
         let waits = task.foreground;
         let job = self.daemon.call(Submit(task)).await?;
         if !waits {
-            return self.print_change(&job, |job| job.id.to_string());
+            return self.print_with_remarks(&job, |job| job.id.to_string());
         }
         // On a terminal the spinner shows the note.
         if let (Some(note), Status::Queued | Status::Waiting) = (&job.note, job.status)
             && !io::stderr().is_terminal()
         {
-            self.out.remark(note);
+            self.out.eprint(note);
         }
         self.wait(job.id).await
     }
@@ -184,7 +184,7 @@ impl Cli {
         }
         // All are watched at once, since any of them may have a question.
         let watch = |job: &JobView| {
-            let (mut cli, id) = (self.another(), job.id);
+            let (mut cli, id) = (self.with_new_connection(), job.id);
             tokio::spawn(async move { cli.watch(id).await })
         };
         let all = async {
@@ -195,12 +195,12 @@ impl Cli {
         };
         let advice = "`laneway wait` waits for one, and `laneway cancel` ends it";
         unless_interrupted(all, format!("{} go on. {advice}.", listed(&ids))).await?;
-        self.out.exact_result(&jobs[..], side_by_side)?;
+        self.out.exact_result(&jobs[..], describe_group)?;
         Ok(exit_code(jobs.iter().all(JobView::succeeded)))
     }
 }
 
-fn side_by_side(jobs: &[JobView]) -> String {
+fn describe_group(jobs: &[JobView]) -> String {
     let answer = |job: &JobView| {
         let answer = job.result_text.as_deref().map(|text| format!("\n\n{}", text.trim_end()));
         format!("== {}{}\n\n", render::ending(job), answer.unwrap_or_default())

@@ -106,12 +106,13 @@ impl Supervisor {
     /// Sends a session's notices to `host` from now on, starting with those that have waited.
     pub async fn attach_host(&self, session: &str, host: Arc<dyn Host>) -> Result<()> {
         self.shared.hosts.attach(session, host);
-        self.shared.inboxes.look(session).await
+        self.shared.inboxes.recheck(session).await
     }
 
     /// Lets a session's notices wait again, unless another host has taken it over.
     pub async fn detach_host(&self, session: &str, host: &Arc<dyn Host>) -> Result<()> {
-        if self.shared.hosts.detach(session, host) { self.shared.inboxes.look(session).await } else { Ok(()) }
+        let was_attached = self.shared.hosts.detach(session, host);
+        if was_attached { self.shared.inboxes.recheck(session).await } else { Ok(()) }
     }
 
     /// Takes the notices with these ids out of a session's inbox, where they have stayed since its host keeps none.

@@ -100,7 +100,7 @@ impl SupervisedActor for UpkeepActor {
 
 impl Needs {
     async fn import(&self, lines: &[String]) -> Result<Vec<Imported>> {
-        let _no_submissions = self.ids.submissions.write().await;
+        let _no_submissions = self.ids.submission_lock.write().await;
         let next_seq = || self.ids.next_seq();
         let mut importer = Importer::new(&self.records, &next_seq, self.clock.now())?;
         let outcomes = lines.iter().map(|line| importer.take(line)).collect::<Result<_, _>>()?;
@@ -145,7 +145,7 @@ impl Needs {
         for (thread, _) in threads.iter().filter(|(_, has_job)| !**has_job) {
             batch.remove_history(thread)?;
         }
-        let _no_submissions = self.ids.submissions.write().await;
+        let _no_submissions = self.ids.submission_lock.write().await;
         batch.remove_unused_threads()?;
         batch.remove_dead_sessions(&self.hosts.sessions(), cutoff)?;
         batch.commit().await?;
@@ -154,7 +154,7 @@ impl Needs {
 
     /// Forgets those children of `jobs` that have no job left.
     async fn forget_children(&self, jobs: &[Job]) -> StoreResult<()> {
-        let _no_submissions = self.ids.submissions.write().await;
+        let _no_submissions = self.ids.submission_lock.write().await;
         let mut batch = self.records.batch();
         for lane in jobs.iter().filter(|job| job.routing().is_some()).map(|job| &job.spec().lane) {
             if self.records.routed_jobs(Some(std::slice::from_ref(lane)), 1)?.is_empty()
@@ -169,11 +169,11 @@ impl Needs {
     /// Forgets the environments that no job needs, since the filter may have missed a secret in one, and the keepers of
     /// idle lanes that are not in the config.
     async fn forget_unused_environments_and_keepers(&self) -> StoreResult<()> {
-        let _no_submissions = self.ids.submissions.write().await;
+        let _no_submissions = self.ids.submission_lock.write().await;
         let mut batch = self.records.batch();
         batch.remove_unused_environments()?;
         batch.commit().await?;
-        if let Ok(config) = self.config.working() {
+        if let Ok(config) = self.config.last_valid() {
             let mut keep = self.records.busy_lanes()?;
             keep.extend(config.lanes.iter().map(|lane| lane.id.clone()));
             self.keepers.forget_idle(keep).await;
@@ -195,7 +195,7 @@ impl Needs {
             // What an unfinished job has noted of its checkout is as old as that job.
             let oldest = self.records.jobs_by_id(live.iter().min().copied())?.pop();
             let noted = oldest.map_or(cutoff, |job| job.input().created_at.before(Duration::from_secs(1)));
-            self.workdirs.trim(&self.files.stores(&config.workspace_root)?, cutoff.min(noted)).await;
+            self.workdirs.trim(&self.files.projects_dir(&config.workspace_root)?, cutoff.min(noted)).await;
         }
         let (records, logs) = (self.records.clone(), Arc::clone(&self.logs));
         let needs_baseline =

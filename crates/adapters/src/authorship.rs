@@ -101,7 +101,7 @@ impl<'a> Authorship<'a> {
 
     /// Whether a worker could write at `time` to a `file` that is no link. Many share a directory, which is looked up
     /// once.
-    pub fn could_write_plain(&mut self, file: &Path, time: i64) -> bool {
+    pub fn could_write_non_link(&mut self, file: &Path, time: i64) -> bool {
         let Some((directory, name)) = file.parent().zip(file.file_name()) else { return false };
         self.could_write(directory, time)
             || covers(&read(self.home, &self.records_of(directory).real.join(name)), time)
@@ -200,7 +200,7 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let home = Home::open(directory.path()).unwrap();
         let _running = WorkPeriod::begin(&home, "/src/hooks/a.sh".as_ref()).unwrap();
-        let is_covered = |file: &str| Authorship::new(&home).could_write_plain(file.as_ref(), now() + 1);
+        let is_covered = |file: &str| Authorship::new(&home).could_write_non_link(file.as_ref(), now() + 1);
         assert!(is_covered("/src/hooks/a.sh") && !is_covered("/src/hooks/b.sh"));
     }
 

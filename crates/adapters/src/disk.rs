@@ -66,26 +66,26 @@ pub(crate) fn open_lock(path: &Path) -> Result<File> {
 }
 
 /// Locks the file at `path` against other processes too, and blocks this thread until it can.
-pub(crate) fn lock_now(path: &Path) -> Result<File> {
+pub(crate) fn lock_blocking(path: &Path) -> Result<File> {
     let file = open_lock(path)?;
     file.lock().map(|()| file).map_err(Error::io("lock", path))
 }
 
 /// Locks the file at `path` against other processes too.
 pub(crate) async fn lock(path: PathBuf) -> Result<File> {
-    blocking(move || lock_now(&path)).await?
+    blocking(move || lock_blocking(&path)).await?
 }
 
 /// Gives those of `names` in `top` that exist the present time, so that build tools see that they have changed.
 pub(crate) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = P>) {
     let now = FileTime::now();
-    for name in names.into_iter().filter(|name| is_real(top, name.as_ref())) {
+    for name in names.into_iter().filter(|name| has_plain_parents(top, name.as_ref())) {
         let _ = filetime::set_symlink_file_times(top.join(name), now, now);
     }
 }
 
 /// Whether no link or file stands on the way from `top` to `name`. A job's commands could have put one there.
-pub(crate) fn is_real(top: &Path, name: &Path) -> bool {
+pub(crate) fn has_plain_parents(top: &Path, name: &Path) -> bool {
     let mut parents = name.ancestors().skip(1);
     parents.all(|parent| top.join(parent).symlink_metadata().map_or(true, |it| it.is_dir()))
 }

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::model::Vars;
 
-pub(crate) use laneway_core::base::paths::without_parents;
+pub(crate) use laneway_core::base::paths::resolve_dot_dots;
 
 /// The user's home directory, as `env` has it.
 pub fn user_home(env: &Vars) -> Option<PathBuf> {
@@ -46,14 +46,14 @@ pub fn path_from(env: &Vars, variable: &str, default: &str) -> PathBuf {
 
 /// The program `name`, on the `PATH` of `env`.
 pub fn on_path(name: &Path, env: &Vars) -> Option<PathBuf> {
-    first_in(std::env::split_paths(env.get("PATH")?), name)
+    program_in(std::env::split_paths(env.get("PATH")?), name)
 }
 
 /// The program `name`, in the first of `directories` that has it.
 ///
 /// On Windows, `name` also finds `name.exe` and npm's `name.cmd`, and never npm's shell script of that name.
 /// A relative directory is passed over, since it would let the working directory choose the program.
-pub fn first_in(directories: impl IntoIterator<Item = PathBuf>, name: &Path) -> Option<PathBuf> {
+pub fn program_in(directories: impl IntoIterator<Item = PathBuf>, name: &Path) -> Option<PathBuf> {
     let path = std::env::join_paths(directories.into_iter().filter(|it| it.is_absolute())).ok()?;
     which::which_in_global(name, Some(path)).ok()?.next()
 }
@@ -68,7 +68,7 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
 }
 
 /// The real path of the directory `path`, which is made if need be.
-pub(crate) fn make_real(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn create_real_dir(path: &Path) -> io::Result<PathBuf> {
     dunce::canonicalize(path).or_else(|_| fs::create_dir_all(path).and_then(|()| dunce::canonicalize(path)))
 }
 

@@ -5,7 +5,7 @@ use laneway_core::{
     api::ClosedWorktree,
     base::{
         text::{listed, one_line},
-        time::span,
+        time::duration_text,
     },
     model::{RouteChoice, Tier, Usage, Verdict, WorktreeState},
     view::{JobView, Probe, QuotaView, TierView},
@@ -19,7 +19,7 @@ pub const TIER_HEADINGS: [&str; 6] = ["position", "tier", "route", "ceiling", "t
 
 /// A job's record as names and values: everything but its texts and its [remarks](JobView::remarks).
 pub fn facts(job: &JobView) -> impl Iterator<Item = (&'static str, String)> {
-    let took = job.finished_at.zip(job.started_at).map(|(end, start)| span(end.since(start)));
+    let took = job.finished_at.zip(job.started_at).map(|(end, start)| duration_text(end.since(start)));
     let others = job.group.iter().filter(|id| **id != job.id);
     let facts = [
         ("Status", Some(job.status_text())),
@@ -84,7 +84,7 @@ pub fn closed_worktree(ClosedWorktree { job, kept, left }: &ClosedWorktree) -> S
 }
 
 /// Whose plan a quota is.
-pub fn plan_name(QuotaView { product, lane, .. }: &QuotaView) -> String {
+pub fn quota_owner(QuotaView { product, lane, .. }: &QuotaView) -> String {
     lane.as_ref().map_or(product.to_string(), |lane| format!("{product} in lane {lane}"))
 }
 

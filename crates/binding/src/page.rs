@@ -24,13 +24,13 @@ use tokio::time::{sleep, timeout};
 use crate::{protocol::LadderContext, server::json};
 
 /// A burst of commits within this time makes one update.
-const SETTLE: Duration = Duration::from_millis(40);
+const DEBOUNCE: Duration = Duration::from_millis(40);
 /// How often a view is looked at for changes that nothing announces: the clock's, and those of other
 /// processes' files. Keepers write the logs, so a running job's is looked at more often.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
-const LOOK_AT_LOG: Duration = Duration::from_millis(60);
+const VIEW_POLL: Duration = Duration::from_secs(1);
+const RUNNING_LOG_POLL: Duration = Duration::from_millis(60);
 /// The most jobs or children in one view.
-const MOST: usize = 200;
+const MAX_ROWS: usize = 200;
 const SESSION_JOBS: usize = 12;
 const REPORT_BYTES: usize = 2 << 10;
 /// The most of a task, an answer or a diff. A browser would stall on megabytes.
@@ -169,7 +169,7 @@ impl Page<'_> {
 
     pub async fn diff(&self, ReadableDiff { job }: ReadableDiff) -> Result<String> {
         let patch = self.supervisor.call(self.origin, Diff { job }).await?;
-        Ok(clip_middle(&changes::readable(&patch), TEXT_BYTES).into_owned())
+        Ok(clip_middle(&changes::without_binaries(&patch), TEXT_BYTES).into_owned())
     }
 
     /// Waits until `view` is no longer as `seen`. An error is a state like any other, since it can pass.
@@ -177,10 +177,10 @@ impl Page<'_> {
         let mut changes = self.supervisor.changes();
         loop {
             if seen.is_some() {
-                sleep(SETTLE).await;
+                sleep(DEBOUNCE).await;
             }
             changes.mark_unchanged();
-            let update = self.look(view.clone(), seen.as_deref()).await.unwrap_or_else(|error| {
+            let update = self.read_view(view.clone(), seen.as_deref()).await.unwrap_or_else(|error| {
                 let error = error.to_string();
                 ViewUpdate { stamp: fingerprint([error.as_str()]), value: None, error: Some(error) }
             });
@@ -190,11 +190,11 @@ impl Page<'_> {
             let summary = |job| self.supervisor.query(self.origin, GetJobSummary { job });
             let is_running = |job| summary(job).is_ok_and(|job| job.status == Status::Running);
             let is_streaming = matches!(view, View::Log { job } if is_running(job));
-            let _ = timeout(if is_streaming { LOOK_AT_LOG } else { LOOK_AGAIN }, changes.changed()).await;
+            let _ = timeout(if is_streaming { RUNNING_LOG_POLL } else { VIEW_POLL }, changes.changed()).await;
         }
     }
 
-    async fn look(&self, view: View, seen: Option<&str>) -> Result<ViewUpdate> {
+    async fn read_view(&self, view: View, seen: Option<&str>) -> Result<ViewUpdate> {
         let Self { supervisor, origin } = *self;
         let mut stamp = None;
         let value = match view {
@@ -203,7 +203,7 @@ impl Page<'_> {
             }
             View::Lanes => json(supervisor.call(origin, ListLanes {}).await?),
             View::Jobs { filter } => {
-                let limit = filter.limit.min(MOST);
+                let limit = filter.limit.min(MAX_ROWS);
                 let mut jobs = supervisor.query(origin, ListJobs(Filter { limit: limit + 1, ..filter }))?;
                 let more = jobs.drain(limit.min(jobs.len())..).len() > 0;
                 json(JobPage { jobs, more })
@@ -221,7 +221,7 @@ impl Page<'_> {
                 json(page)
             }
             View::Children { session } => {
-                let mut cards = supervisor.call(origin, GetChildCards { session, limit: MOST }).await?;
+                let mut cards = supervisor.call(origin, GetChildCards { session, limit: MAX_ROWS }).await?;
                 for report in cards.children.iter_mut().flat_map(|card| &mut card.reports) {
                     report.text = clip(&report.text, REPORT_BYTES).into_owned();
                 }
@@ -250,7 +250,7 @@ impl Page<'_> {
 
     async fn timeline(&self) -> Result<Vec<TimelineEntry>> {
         let mut spans = Vec::new();
-        let newest = ListJobs(Filter { limit: MOST, ..Filter::default() });
+        let newest = ListJobs(Filter { limit: MAX_ROWS, ..Filter::default() });
         for job in self.supervisor.query(self.origin, newest)? {
             let JobView { id, lane, status, verdict, started_at, finished_at: end, .. } = job;
             let Some(start) = started_at else { continue };

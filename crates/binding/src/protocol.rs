@@ -39,9 +39,9 @@ macro_rules! methods {
 }
 
 methods! {
-    /// Gives the client's directory and environment, which its jobs start from. Unless it is `quiet`, as before
+    /// Gives the client's directory and environment, which its jobs start from. Unless it is `wake_no_jobs`, as before
     /// a cancellation, jobs that need a person look again whether they can start.
-    "hello" Hello { cwd: PathBuf, #[cfg_attr(test, ts(type = "object"))] env: Vars, #[serde(default)] quiet: bool } -> ();
+    "hello" Hello { cwd: PathBuf, #[cfg_attr(test, ts(type = "object"))] env: Vars, #[serde(default)] wake_no_jobs: bool } -> ();
     /// Describes the daemon.
     "status" Status {} -> DaemonStatus;
     /// Stops the daemon. There is no answer: the connection closes once it has stopped.
@@ -141,11 +141,11 @@ pub struct Refusal {
     /// The sort of error.
     pub kind: ErrorKind,
     /// Whether the request or the config is at fault.
-    pub usage: bool,
+    pub is_usage_error: bool,
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { message: error.to_string(), kind: error.kind(), usage: error.is_usage() }
+        Self { message: error.to_string(), kind: error.kind(), is_usage_error: error.is_usage() }
     }
 }

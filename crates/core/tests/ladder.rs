@@ -20,7 +20,7 @@ fn approving(authority: Authority) -> ChildrenConfig {
     let nudges = NudgeRule { limit: 0, window: Duration::ZERO };
     ChildrenConfig {
         enabled: true,
-        mode: AutoOptIn::Session,
+        mode: AutoOptIn::Nobody,
         presets: Vec::new(),
         ledger_dir: ".dsh-supa".into(),
         ladder: Vec::new(),
@@ -129,13 +129,13 @@ proptest! {
                 label: String::new(),
                 workspace: "/".into(),
                 level: Authority::Full,
-                parent_sandbox: own,
+                parent_authority: own,
                 created_at: Timestamp(0),
             };
-            let child = Child { parent_sandbox: own, ..children::authorized(child, &rights, &supa, asked) };
+            let child = Child { parent_authority: own, ..children::with_level(child, &rights, &supa, asked) };
             (rights.role, rights.child, rights.session.authority) = (SessionRole::Child, Some(child), claimed);
             prop_assert!(rights.level(&supa) <= above.min(asked));
-            prop_assert!(rights.approval(&supa, needs, None) == Approval::Park || needs <= above.min(top));
+            prop_assert!(rights.approval(&supa, needs, None) == Approval::RefuseAndReport || needs <= above.min(top));
         }
     }
 }

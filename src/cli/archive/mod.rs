@@ -98,7 +98,7 @@ impl Cli {
                     Imported::Refused(reason) => {
                         report.refused += 1;
                         if report.refused <= SHOWN_REFUSALS {
-                            self.out.remark(&format!("line {number}: {reason}"));
+                            self.out.eprint(&format!("line {number}: {reason}"));
                         }
                     }
                 }
@@ -108,7 +108,7 @@ impl Cli {
             format!("Added {added} records; {skipped} were there already, and {refused} lines were refused.")
         })?;
         if !is_whole {
-            self.out.remark("This is not a whole export: its last line is missing. Export it again.");
+            self.out.eprint("This is not a whole export: its last line is missing. Export it again.");
         }
         Ok(exit_code(is_whole && report.refused == 0))
     }

@@ -70,7 +70,7 @@ impl Cli {
             legacy::decline(&home)?;
         }
         if options.detect || options.decline {
-            let places = if legacy::is_settled(&home) { Vec::new() } else { sources.places() };
+            let places = if legacy::is_imported_or_declined(&home) { Vec::new() } else { sources.places() };
             let places: Vec<_> = places.iter().map(|place| place.to_string_lossy()).collect();
             self.out.line(&json!({ "places": places, "installed": installed }).to_string())?;
             return Ok(ExitCode::SUCCESS);

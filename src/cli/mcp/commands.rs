@@ -33,7 +33,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
         }
     };
     client.queue(&GetCatalogue {}).await.ok()?;
-    client.queue(&ConfirmsNotices {}).await.ok()?;
+    client.queue(&EnableNoticeConfirmation {}).await.ok()?;
     client.tell(&AttachSession { session: session.caller.id.clone() }).await.ok()?;
 
     // Dropping one of these takes its question back.
@@ -74,9 +74,9 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                     session.notices.receive(id, text);
                     (call, json!(true))
                 }
-                Some(Command::Idle { call, .. } | Command::Interrupt { call, .. }) => (call, json!(true)),
+                Some(Command::WaitUntilIdle { call, .. } | Command::Interrupt { call, .. }) => (call, json!(true)),
                 Some(Command::Steer { call, .. }) => (call, json!(false)),
-                Some(Command::Resolve { call, .. }) => (call, json!(ModelAvailability { problem: Some(NO_SUBAGENTS.into()) })),
+                Some(Command::CheckModel { call, .. }) => (call, json!(ModelAvailability { problem: Some(NO_SUBAGENTS.into()) })),
                 Some(Command::Run { call, .. }) => {
                     let turn = SubagentTurn { reason: "unstarted".into(), message: Some(NO_SUBAGENTS.into()), ..SubagentTurn::default() };
                     (call, json!(SubagentOutcome { turn: Some(turn) }))

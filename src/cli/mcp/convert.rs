@@ -4,7 +4,7 @@ use laneway_binding::{
     host::{self, ToolReply},
     tools::NO_POLLING_ADVICE,
 };
-use laneway_core::base::time::span;
+use laneway_core::base::time::duration_text;
 use rmcp::{
     RoleServer,
     model::{
@@ -53,7 +53,7 @@ pub fn reword(mut tool: host::Tool, session: &Session) -> host::Tool {
         .description
         .replace(NO_POLLING_ADVICE, "Wait with check_external_job.")
         .replace(", open todos", "");
-    let wait = span(session.max_wait);
+    let wait = duration_text(session.max_wait);
     let parameters = tool.parameters.get_mut("properties").and_then(Value::as_object_mut);
     for (name, schema) in parameters.into_iter().flatten() {
         schema["description"] = match (tool.name.as_str(), name.as_str()) {

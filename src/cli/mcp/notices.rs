@@ -53,16 +53,16 @@ impl Notices {
         });
     }
 
-    /// Takes out the notices for the reply to `request`, which itself says the same as the notice that it `covers`.
-    pub fn take(&self, request: RequestId, covers: Option<String>) -> Vec<String> {
+    /// Takes out the notices for the reply to `request`, which itself says the same as the notice that it `covered_notice`.
+    pub fn take(&self, request: RequestId, covered_notice: Option<String>) -> Vec<String> {
         let mut texts = Vec::new();
         self.0.send_modify(|state| {
-            if let Some(id) = &covers {
+            if let Some(id) = &covered_notice {
                 state.hide(id);
             }
             let mut ids;
             (ids, texts) = state.unread.drain(..state.unread.len().min(PER_REPLY)).unzip::<_, _, Vec<_>, _>();
-            ids.extend(covers);
+            ids.extend(covered_notice);
             state.outgoing.insert(request, ids);
             let more = state.unread.len();
             texts.extend(

@@ -37,9 +37,9 @@ pub fn continue_in_background(
     );
     session.overdue_calls.0.send_modify(|calls| calls.push(job));
     tokio::spawn(async move {
-        let ToolReply { text, covers, .. } = work.await;
+        let ToolReply { text, covered_notice, .. } = work.await;
         let text = format!("[laneway] The reply to your call of {call}:\n\n{text}");
-        session.notices.add(covers.unwrap_or_else(unique_id), text);
+        session.notices.add(covered_notice.unwrap_or_else(unique_id), text);
         session.overdue_calls.0.send_modify(|calls| {
             if let Some(index) = calls.iter().position(|other| *other == job) {
                 calls.swap_remove(index);

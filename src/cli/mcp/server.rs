@@ -27,7 +27,7 @@ use crate::cli::{CommandResult, DaemonClient, daemon_client::unique_id};
 const INSTRUCTIONS: &str = "Laneway hands long tasks to other coding agents. Nothing can wake you here: a notice \
     comes with the reply to your next call of any of these tools. To wait for a job, delegate with `foreground`, or \
     call check_external_job with `wait`, and again if the job outlasts the call. Cancelling a call leaves its job running.";
-const CHECK: &str = "check_external_job";
+const INSPECT_TOOL: &str = "check_external_job";
 /// How long the daemon has, after a wait is over, to reply with the job as it stands.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -70,7 +70,7 @@ impl ServerHandler for Server {
         if request.name == "supa_session" {
             let _ = call.peer.notify_tool_list_changed().await;
         }
-        let notices = self.0.notices.take(call.id, reply.covers.take());
+        let notices = self.0.notices.take(call.id, reply.covered_notice.take());
         Ok(convert::result(reply, notices))
     }
 }
@@ -95,7 +95,7 @@ impl Server {
             can_ask: consent::is_possible(&request.peer),
             started: Instant::now(),
         };
-        let waits = name == CHECK && args["wait"] == true;
+        let waits = name == INSPECT_TOOL && args["wait"] == true;
         if waits && timeout(call.time_left(), self.0.overdue_calls.wait(job)).await.is_err() {
             return "Your earlier call still goes on. Call this again to wait for it.".to_owned().into();
         }
@@ -131,12 +131,12 @@ impl Call {
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
         let (job, time_left) = (job.id, self.time_left());
-        let settled = consent::settled(&self.session, &mut self.daemon, job);
-        let Ok(Some(job)) = timeout(time_left, settled).await else { return Ok(reply) };
-        if let Some(id) = reply.covers {
+        let await_consent = consent::await_consent(&self.session, &mut self.daemon, job);
+        let Ok(Some(job)) = timeout(time_left, await_consent).await else { return Ok(reply) };
+        if let Some(id) = reply.covered_notice {
             self.session.notices.discard(id);
         }
-        let then = self.tool(CHECK, json!({ "job_id": job.id, "wait": job.foreground })).await?;
+        let then = self.tool(INSPECT_TOOL, json!({ "job_id": job.id, "wait": job.foreground })).await?;
         let text = format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text);
         Ok(ToolReply { text, ..then })
     }

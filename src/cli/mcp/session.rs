@@ -5,7 +5,7 @@ use std::{path::Path, sync::atomic::AtomicUsize, time::Duration};
 use laneway_adapters::{files::LocalFiles, home::Home};
 use laneway_core::{
     Authority, Error, Result,
-    base::{Session as Caller, text::is_plain_value},
+    base::{Session as Caller, text::is_safe_argument},
     model::Vars,
     ports::Files,
 };
@@ -45,7 +45,7 @@ impl Session {
         // With this, a conversation of Claude Code's keeps its session when it is resumed.
         let inherited = env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
         let id = format!("mcp-{}", options.session.or(inherited).unwrap_or_else(unique_id));
-        if !is_plain_value(&id) {
+        if !is_safe_argument(&id) {
             return Err(Error::Usage("the session's name must be one short line".into()));
         }
         let Options { authority, max_wait, .. } = options;

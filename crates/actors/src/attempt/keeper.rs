@@ -30,7 +30,7 @@ const LONGEST_RECONNECT: Duration = Duration::from_secs(30);
 /// How many connections in a row may end at once, without a word.
 const SILENT_CONNECTIONS: usize = 5;
 /// A connection that lasted this long was cut, and its keeper may be well.
-const LASTING: Duration = Duration::from_secs(3);
+const HEALTHY_AGE: Duration = Duration::from_secs(3);
 /// How long a cancellation waits for a machine that cannot be reached.
 const CANCEL_PATIENCE: Duration = Duration::from_mins(1);
 
@@ -45,7 +45,7 @@ pub(super) struct AttemptFollower<F> {
     /// machine, a keeper that takes over from a dead one needs its secrets.
     start: Option<Box<Attempt>>,
     /// Since when its worker on this machine is known to run.
-    working: Option<Instant>,
+    running_since: Option<Instant>,
     /// Since when its keeper cannot be reached.
     outage: Option<Instant>,
     canceled: Option<Instant>,
@@ -53,7 +53,7 @@ pub(super) struct AttemptFollower<F> {
     commands: UnboundedReceiver<AttemptCommand>,
     ledger_requests: JoinSet<(u64, CallbackResponse)>,
     seen: u64,
-    report: AttemptSummary,
+    summary: AttemptSummary,
     news_due: Option<Instant>,
     tell: F,
 }
@@ -74,14 +74,14 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
             lane: job.spec().lane.clone(),
             product: job.spec().executor.name(),
             start,
-            working: None,
+            running_since: None,
             outage: None,
             canceled: None,
             steers: HashMap::new(),
             commands,
             ledger_requests: JoinSet::new(),
             seen: 0,
-            report: AttemptSummary::default(),
+            summary: AttemptSummary::default(),
             news_due: None,
             tell,
         }
@@ -115,10 +115,10 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
             }
             let (seen, connected) = (self.seen, Instant::now());
             if let Some(news) = self.listen(line.as_mut()).await {
-                line.release(self.needs.config.working().map_or(0, |config| config.limits.warm_workers));
+                line.release(self.needs.config.last_valid().map_or(0, |config| config.limits.warm_workers));
                 return news;
             }
-            silent = if self.seen == seen && connected.elapsed() < LASTING { silent + 1 } else { 0 };
+            silent = if self.seen == seen && connected.elapsed() < HEALTHY_AGE { silent + 1 } else { 0 };
             if silent == SILENT_CONNECTIONS {
                 let message = "the lane's keeper keeps dying; see daemon.log in the home";
                 break Failure::new(FailureKind::Interrupted, message);
@@ -132,8 +132,8 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
         // Each piece of news costs a commit.
         if self.outage.is_none() {
             tracing::warn!(kind = %failure.kind, "its keeper cannot be reached");
-            self.report.warn(&failure.message);
-            (self.tell)(self.id, AttemptNews::Progress(self.report.clone().into()));
+            self.summary.warn(&failure.message);
+            (self.tell)(self.id, AttemptNews::Progress(self.summary.clone().into()));
             (self.tell)(self.id, AttemptNews::OutOfReach);
         }
         let outage = self.outage.get_or_insert_with(Instant::now).elapsed();
@@ -149,13 +149,13 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
             return Some(());
         }
         let text = "its worker could not be told to stop; that happens when its lane next gets through";
-        self.report.warn(text);
+        self.summary.warn(text);
         None
     }
 
     fn cut_short(&self, ending: Ending, may_have_begun: bool) -> AttemptNews {
         let progress = if may_have_begun { Progress::Underway } else { Progress::Unsent };
-        AttemptNews::cut_short(&self.needs, ending, AttemptSummary { progress, ..self.report.clone() })
+        AttemptNews::cut_short(&self.needs, ending, AttemptSummary { progress, ..self.summary.clone() })
     }
 
     /// `None` means that the connection ended first.
@@ -189,7 +189,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                 }
                 () = async { sleep_until(news_due.unwrap_or_else(Instant::now)).await }, if news_due.is_some() => {
                     self.news_due = None;
-                    (self.tell)(attempt, AttemptNews::Progress(self.report.clone().into()));
+                    (self.tell)(attempt, AttemptNews::Progress(self.summary.clone().into()));
                 }
             }
         }
@@ -199,7 +199,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
         self.seen = seq;
         match self.product.machine() {
             Some(_) => self.start = None,
-            None => drop(self.working.get_or_insert_with(Instant::now)),
+            None => drop(self.running_since.get_or_insert_with(Instant::now)),
         }
     }
 
@@ -210,8 +210,8 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                     // A keeper that was frozen logged nothing, while its worker used up the job's time.
                     if matches!(&end.ending, Ending::Failed(failure) if failure.kind == FailureKind::Interrupted)
                     {
-                        let worked = self.working.map(|since| since.elapsed()).unwrap_or_default();
-                        end.report.worked = end.report.worked.max(worked);
+                        let worked = self.running_since.map(|since| since.elapsed()).unwrap_or_default();
+                        end.summary.worked = end.summary.worked.max(worked);
                     }
                     return Some(AttemptNews::Ended(end, entry.at));
                 }
@@ -223,7 +223,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                 }
                 event => {
                     self.note_seen(entry.seq);
-                    self.report.absorb(&event);
+                    self.summary.absorb(&event);
                     self.news_due.get_or_insert_with(|| Instant::now() + NEWS_DELAY);
                 }
             },
@@ -253,7 +253,7 @@ async fn answer_ledger_request(
     id: u64,
     request: LedgerRequest,
 ) -> Result<String> {
-    let (config, job) = (needs.config.working()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
+    let (config, job) = (needs.config.last_valid()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
     let file = LedgerPath::new(&config, job.ledger_for(&request, &config.supa)?);
     match request {
         LedgerRequest::Write(draft) => {

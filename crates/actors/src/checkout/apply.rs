@@ -21,11 +21,11 @@ impl WorktreeJobs<'_> {
         } else {
             WorktreeState::Applied
         };
-        if !self.job.may_close(state, &self.sharers)? {
+        if !self.job.needs_closing(state, &self.sharers)? {
             return Ok(Vec::new());
         }
         if closing == WorktreeClosing::Discard {
-            let worktree = self.job.own_worktree()?;
+            let worktree = self.job.require_worktree()?;
             self.needs.workdirs.remove(worktree, &self.origin.env).await?;
             let state = if worktree.state == WorktreeState::Applied { worktree.state } else { state };
             self.set_state(self.needs.records.batch(), state).await?;
@@ -40,7 +40,7 @@ impl WorktreeJobs<'_> {
         let Some(change) = self.job.change_to_undo()? else { return Ok(()) };
         let write = async {
             let mut batch = records.batch();
-            let _writing = self.needs.checkout_claims.write_now(&mut batch, &self.job)?;
+            let _writing = self.needs.checkout_claims.try_claim_for_apply(&mut batch, &self.job)?;
             batch.put_applying(id, true);
             batch.commit().await?;
             self.write(&change.capture.commit, &change.capture.parent()).await
@@ -68,16 +68,17 @@ impl WorktreeJobs<'_> {
     async fn apply(&mut self, closing: WorktreeClosing) -> Result<()> {
         let Self { needs, origin, .. } = *self;
         // An apply that a crash cut short has been allowed already, for the files as they were then.
-        if self.job.own_worktree()?.state != WorktreeState::Applying {
-            self.refresh().await?;
+        if self.job.require_worktree()?.state != WorktreeState::Applying {
+            self.update_capture().await?;
             if closing == WorktreeClosing::Apply {
-                self.job.check_is_sound(&self.sharers)?;
+                self.job.check_can_apply(&self.sharers)?;
             }
         }
-        let (worktree, result) = (self.job.own_worktree()?.clone(), self.job.own_capture()?.commit.clone());
+        let (worktree, result) =
+            (self.job.require_worktree()?.clone(), self.job.require_capture()?.commit.clone());
         let write = async {
             let mut batch = needs.records.batch();
-            let _writing = needs.checkout_claims.write_now(&mut batch, &self.job)?;
+            let _writing = needs.checkout_claims.try_claim_for_apply(&mut batch, &self.job)?;
             self.set_state(batch, WorktreeState::Applying).await?;
             self.write(&worktree.base.commit, &result).await
         };
@@ -106,11 +107,13 @@ impl WorktreeJobs<'_> {
     }
 
     /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.
-    async fn remove_copies(&self, spare_work: bool) -> Result<Vec<String>> {
+    async fn remove_copies(&self, keep_if_dirty: bool) -> Result<Vec<String>> {
         let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::products).collect();
-        let (lane, worktree, mut left) = (&self.job.spec().lane, self.job.own_worktree()?, Vec::new());
+        let (lane, worktree, mut left) = (&self.job.spec().lane, self.job.require_worktree()?, Vec::new());
         for product in products.into_iter().filter(|product| product.machine().is_some()) {
-            if let Err(failure) = self.needs.keepers.remove_copy(lane, product, worktree, spare_work).await {
+            if let Err(failure) =
+                self.needs.keepers.remove_remote(lane, product, worktree, keep_if_dirty).await
+            {
                 left.push(format!("Its copy is left where {product} runs: {failure}"));
             }
         }

@@ -20,15 +20,15 @@ impl WorktreeJobs<'_> {
             return Ok(None);
         }
         self.job.may_rebase(&self.sharers)?;
-        self.refresh().await?;
-        let (mut conflicts, source) = (self.job.own_capture()?.unresolved.clone(), self.job.source());
+        self.update_capture().await?;
+        let (mut conflicts, source) = (self.job.require_capture()?.unresolved.clone(), self.job.source());
         let base = needs.directories.snapshot(origin, &source, &[]).await?;
         let base = base.ok_or_else(|| worktree::no_checkout(&source))?;
         if let Some((rebased, recording)) =
-            needs.workdirs.rebase(self.job.own_worktree()?, &base, &origin.env).await?
+            needs.workdirs.rebase(self.job.require_worktree()?, &base, &origin.env).await?
         {
             let mut batch = needs.records.batch();
-            self.job.renew_protection();
+            self.job.renew_baseline();
             self.take_recording(&mut batch, recording);
             // Whichever job is followed up, the follow-up must find the worktree on its new base.
             self.store_all(batch, |job| job.take_rebase(&base, &rebased)).await?;
@@ -51,18 +51,18 @@ impl WorktreeJobs<'_> {
     /// Brings the job's files up to date, runs its checks if it has any, and stores what they found. The config is
     /// read again, since its user may have added what they lacked.
     async fn run_checks(&mut self, checks: &[String]) -> Result<()> {
-        self.refresh().await?;
+        self.update_capture().await?;
         let (needs, is_in_place) = (self.needs, self.job.worktree().is_none());
         let config = needs.config.load()?;
         if is_in_place {
-            self.job.renew_protection();
+            self.job.renew_baseline();
         }
         let plan = self.job.revised_plan(checks, &self.origin.caller, &config.checks);
         let (product, spec) = self.workdir_spec(&config, plan)?;
         let _claim = OptionFuture::from(is_in_place.then(|| needs.checkout_claims.take(&self.job))).await;
         let (mut batch, was) = (needs.records.batch(), self.job.status());
         let evidence = if product.id.machine().is_some() {
-            needs.keepers.check_copy(&self.job.spec().lane, &product, &spec).await?
+            needs.keepers.run_remote_checks(&self.job.spec().lane, &product, &spec).await?
         } else {
             needs.workdirs.prepare(&spec).await?;
             let results = needs.workdirs.check_and_record(&spec).await?;

@@ -57,7 +57,7 @@ pub(crate) enum Message {
 }
 
 pub(crate) enum Action {
-    Refresh(Reply<()>),
+    UpdateCapture(Reply<()>),
     Check(Vec<String>, Reply<()>),
     Rebase(String, Reply<Option<Vec<String>>>),
     Close(WorktreeClosing, Reply<Vec<String>>),
@@ -70,10 +70,10 @@ pub(crate) enum Action {
 impl CheckoutHandle {
     /// Records what has changed in the worktree of `job` since its capture. While the actor has another request this
     /// does nothing: checks can take long, and the worktree then holds what they add too.
-    pub async fn refresh(&self, origin: &Origin, job: &Job) -> Result<()> {
+    pub async fn update_capture(&self, origin: &Origin, job: &Job) -> Result<()> {
         let is_idle = self.in_use.lock().get(&key_of(job)).is_none_or(|token| token.strong_count() == 0);
         if is_idle && job.has_ended() && job.open_worktree().is_some() {
-            self.ask(origin, job, Action::Refresh).await
+            self.ask(origin, job, Action::UpdateCapture).await
         } else {
             Ok(())
         }
@@ -153,7 +153,9 @@ impl SupervisedActor for CheckoutActor {
             Message::Request(origin, job, action, token) => {
                 let work = WorktreeJobs::load(needs, &origin, job);
                 match action {
-                    Action::Refresh(reply) => answer(token, reply, async { work?.refresh().await }).await,
+                    Action::UpdateCapture(reply) => {
+                        answer(token, reply, async { work?.update_capture().await }).await
+                    }
                     Action::Check(checks, reply) => {
                         answer(token, reply, async { work?.unattached()?.check(&checks).await }).await
                     }

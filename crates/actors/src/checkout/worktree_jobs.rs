@@ -30,17 +30,17 @@ impl<'a> WorktreeJobs<'a> {
 
     /// This work, unless a person is attached to it.
     pub fn unattached(self) -> Result<Self> {
-        attach::check_is_unheld(&self.sharers, |lock| self.needs.files.is_held(lock)).map(|()| self)
+        attach::check_nobody_attached(&self.sharers, |lock| self.needs.files.is_held(lock)).map(|()| self)
     }
 
     /// Records what has changed in the worktree since its capture, unless that is a later job's doing.
-    pub async fn refresh(&mut self) -> Result<()> {
+    pub async fn update_capture(&mut self) -> Result<()> {
         let (workdirs, env) = (&self.needs.workdirs, &self.origin.env);
         let Some(worktree) = self.job.open_worktree().filter(|_| self.job.is_newest(&self.sharers)) else {
             return Ok(());
         };
         let Some(recording) = workdirs.read_changes(worktree, env).await? else { return Ok(()) };
-        workdirs.keep(worktree, &recording.capture, env).await?;
+        workdirs.save_capture(worktree, &recording.capture, env).await?;
         let mut batch = self.needs.records.batch();
         self.take_recording(&mut batch, recording);
         self.store(batch, self.job.status()).await
@@ -57,7 +57,7 @@ impl<'a> WorktreeJobs<'a> {
         }
         match self.job.open_worktree().filter(|_| task.cwd.is_none()) {
             Some(worktree) => admission.isolation = Some(Isolation::Shared(worktree.clone().into())),
-            None if task.worktree => self.needs.directories.isolate(self.origin, admission).await?,
+            None if task.worktree => self.needs.directories.add_worktree(self.origin, admission).await?,
             None => {}
         }
         self.needs.lanes.submit(submission).await
@@ -73,7 +73,7 @@ impl<'a> WorktreeJobs<'a> {
         let (mut env, withheld) = terminal.env(job, &origin.env, submitted.as_ref());
         let program = products.locate(product, &env)?.unwrap_or_default();
         let cwd = match job.open_worktree() {
-            Some(_) => needs.workdirs.enter(&self.workdir_spec(&config, None)?.1, &mut env).await?,
+            Some(_) => needs.workdirs.open_for_attach(&self.workdir_spec(&config, None)?.1, &mut env).await?,
             None => needs.directories.find(origin, &job.source(), &origin.cwd)?,
         };
         products.check_gateway(product, &env, &withheld, Some(&cwd))?;
@@ -110,7 +110,7 @@ impl<'a> WorktreeJobs<'a> {
 
 /// A keeper keeps a worker's secrets out of the diffs that it records, and so must the supervisor.
 pub(crate) fn redacted(config: &CurrentConfig, env: &Vars, job: &Job, mut diff: String) -> String {
-    let config = config.working();
+    let config = config.last_valid();
     let product = config.as_ref().ok().and_then(|config| config.product(job.spec().executor.product()?));
     for vars in [env].into_iter().chain(product.map(|product| &product.env)) {
         vars.only(vars.secret_names()).redact(&mut diff);

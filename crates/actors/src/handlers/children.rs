@@ -15,7 +15,7 @@ use crate::inbox::TakeRequest;
 
 queries! {
     GetChildLabel { lane } => |call| Ok(call.shared.records.child(&lane)?.map(|child| child.label));
-    CountReports {} => |call| Ok(call.shared.records.pending(&call.session()?.id, |report| report.from)?);
+    CountReports {} => |call| Ok(call.shared.records.count_reports_by(&call.session()?.id, |report| report.from)?);
 }
 
 handlers! {
@@ -25,7 +25,7 @@ handlers! {
 
 impl Handler for SpawnChild {
     async fn handle(self, call: &Call) -> Result<SpawnedChild> {
-        let (mut request, parent, config) = (self.0, call.rights()?, call.shared.config.working()?);
+        let (mut request, parent, config) = (self.0, call.rights()?, call.shared.config.last_valid()?);
         let open = call.shared.child_limits.count(&parent.session.id);
         let level = children::check_spawn(parent, &config.supa, open, &request.task)?;
 
@@ -36,7 +36,7 @@ impl Handler for SpawnChild {
             find(!request.notes.is_empty(), NoteQuery::Named(request.notes.clone(), pack::NOTES)).await?;
         let digest = find(request.include_ledger, NoteQuery::Last(pack::DIGEST_NOTES)).await?;
         let pack = ContextPack::new(&mut request, &chosen.unwrap_or_default(), config.supa.pack);
-        let mut attachments = call.gather(&request.task, pack.inline_limits()).await?;
+        let mut attachments = call.read_attachments(&request.task, pack.inline_limits()).await?;
         children::check_files(&parent.session, attachments.files.iter().map(|file| &file.path))?;
         let cuts = pack.finish(&mut attachments, digest.as_ref(), &request.messages);
 
@@ -79,7 +79,7 @@ impl Handler for SupplyContext {
                 Ok(call.perform(ContinueChild { child: self.child, task }).await?.job)
             }
             Err(error) => Err(error),
-            Ok(job) => call.shared.lanes.note_supply(&running, &request).await.map(|()| job),
+            Ok(job) => call.shared.lanes.record_supplied_context(&running, &request).await.map(|()| job),
         }
     }
 }
@@ -100,9 +100,9 @@ impl Handler for StopChildren {
 
 impl Handler for AuthorizeChild {
     async fn handle(self, call: &Call) -> Result<Authority> {
-        let config = call.shared.config.working()?;
+        let config = call.shared.config.last_valid()?;
         let child =
-            children::authorized(call.own_child(&self.child)?, call.rights()?, &config.supa, self.level);
+            children::with_level(call.own_child(&self.child)?, call.rights()?, &config.supa, self.level);
         WriteNote(level_note(&child, self.level)).handle(call).await?;
         call.shared.lanes.save_child(&child).await?;
         Ok(child.level)
@@ -121,7 +121,7 @@ impl ReadHandler for GetChildCards {
         let (records, session) = (&call.shared.records, &self.session);
         let children = records.children(session)?;
         let reports = records.reports(session, inbox::PAGE_REPORTS)?;
-        let pending = records.pending(session, |report| report.child)?;
+        let pending = records.count_reports_by(session, |report| report.child)?;
         let card = |child: &Child| {
             let id = Some(child.id.clone());
             Ok(ChildCard {

@@ -21,7 +21,7 @@ impl Handler for SubmitEach {
     async fn handle(self, call: &Call) -> Result<Vec<JobView>> {
         let (Shared { records, directories, .. }, origin) = (&*call.shared, &call.origin);
         let (task, config) = (call.with_default_directory(self.task, true)?, call.config()?);
-        let request = call.request_of(&task);
+        let request = call.fingerprint_of(&task);
         let lanes = groups::lanes(&config, &task, &self.lanes)
             .map_err(|error| call.suggest_offered(error, &config))?;
         let own = |lane: &LaneId| fingerprint([request.as_str(), lane.as_str()]);
@@ -90,7 +90,7 @@ impl Call {
 /// Has the jobs of `group` committed together, and hands each to its lane.
 async fn store(shared: Arc<Shared>, group: NewGroup) -> Result<Vec<JobId>> {
     // The actor must not wait for this itself: a lane that holds up upkeep may be waiting for the actor.
-    let submitting = shared.ids.submissions.read().await;
+    let submitting = shared.ids.submission_lock.read().await;
     let jobs = shared.shared_records.store_group(group).await?;
     drop(submitting);
     // A lane that is degraded takes its job from the store when it is back, and must not hold up the others.

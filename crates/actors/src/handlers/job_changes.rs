@@ -4,7 +4,7 @@ use laneway_core::{
     Authority, Job, JobId, Result,
     api::*,
     job::TextKind,
-    model::{CheckPlan, Product, Task, WorkdirSpec, check::check_lines, worktree::no_checkout},
+    model::{CheckPlan, Product, Task, WorkdirSpec, check::validate_commands, worktree::no_checkout},
     prompt::retry::resolve_conflicts,
     view::JobView,
 };
@@ -27,7 +27,7 @@ impl Handler for Diff {
         if job.running().is_some() {
             return PeekDiff { job: job.id }.handle(call).await;
         }
-        call.shared.checkouts.refresh(&call.origin, &job).await?;
+        call.shared.checkouts.update_capture(&call.origin, &job).await?;
         call.recorded_diff(&call.job(job.id)?)
     }
 }
@@ -47,7 +47,7 @@ impl Handler for PeekDiff {
 
 impl Handler for Check {
     async fn handle(self, call: &Call) -> Result<JobView> {
-        check_lines(&self.checks)?;
+        validate_commands(&self.checks)?;
         call.shared.checkouts.check(&call.origin, &call.job(self.job)?, &self.checks).await?;
         call.view(&call.job(self.job)?)
     }
@@ -55,7 +55,7 @@ impl Handler for Check {
 
 impl Handler for TryChecks {
     async fn handle(self, call: &Call) -> Result<CheckResults> {
-        check_lines(&self.checks)?;
+        validate_commands(&self.checks)?;
         let (directories, origin, config) = (&call.shared.directories, &call.origin, call.config()?);
         let cwd = directories.find(origin, ".".as_ref(), &origin.cwd)?;
         let project = directories.project(origin, &config, &cwd)?;
@@ -64,7 +64,7 @@ impl Handler for TryChecks {
         let spec = WorkdirSpec {
             // The processes of checks are ended by their job's number, so this one must be nobody else's.
             job: JobId(uuid::Uuid::new_v4().as_u64_pair().1),
-            out_dir: project.store.join("out"),
+            out_dir: project.data_dir.join("out"),
             authority: Authority::Workspace,
             env: origin.env.for_checks(&Product::none(), project.pass_env()),
             plan: CheckPlan::of(&task, None, true, project.repo.as_deref(), &config.checks),
@@ -87,7 +87,7 @@ impl Handler for Rebase {
         uninterrupted(async move {
             let request_id = Some(call.request_id());
             let follow_up = Task { continues: Some(id), repairs: Some(0), request_id, ..Task::default() };
-            let request = call.request_of(&follow_up);
+            let request = call.fingerprint_of(&follow_up);
             let conflicts = call.shared.checkouts.rebase(&call.origin, &call.job(id)?, &request).await?;
             let job = match conflicts.map(|files| resolve_conflicts(&files)) {
                 Some(text) => call.submit(Task { text, ..follow_up }, SubmissionPurpose::Conflicts).await?,
@@ -110,7 +110,7 @@ impl Call {
     async fn close(&self, id: JobId, closing: WorktreeClosing) -> Result<ClosedWorktree> {
         let left = self.shared.checkouts.close(&self.origin, &self.job(id)?, closing).await?;
         let job = self.job(id)?;
-        let kept = Some(job.own_worktree()?.path.clone()).filter(|path| self.shared.files.exists(path));
+        let kept = Some(job.require_worktree()?.path.clone()).filter(|path| self.shared.files.exists(path));
         Ok(ClosedWorktree { job: self.summary(&job), kept, left })
     }
 

@@ -46,7 +46,7 @@ impl Handler for GetJob {
         if job.open_worktree().is_none() {
             return call.view(&job);
         }
-        let refreshed = call.shared.checkouts.refresh(&call.origin, &job).await;
+        let refreshed = call.shared.checkouts.update_capture(&call.origin, &job).await;
         let mut view = call.view(&call.job(self.job)?)?;
         view.warnings.extend(refreshed.err().map(|error| format!("its worktree cannot be read: {error}")));
         Ok(view)
@@ -110,12 +110,12 @@ impl Handler for Approve {
     }
 }
 
-impl Handler for AskAgain {
+impl Handler for AskConsentAgain {
     async fn handle(self, call: &Call) -> Result<Option<JobView>> {
         let (config, session) = (call.config()?, &call.session()?.id);
         let is_held = |job: &Job| target::is_held_for(&config, &self.0, job);
         let Some(job) = call.open_jobs(session)?.into_iter().find(is_held) else { return Ok(None) };
-        call.shared.inboxes.ask_again(session, job.id).await?;
+        call.shared.inboxes.ask_consent_again(session, job.id).await?;
         call.view(&job).map(Some)
     }
 }
@@ -199,7 +199,7 @@ impl Call {
         let job = self.job(id)?;
         // Whoever asks after a stalled job may well have just fixed its product.
         if *job.state() == State::Stalled {
-            self.shared.products.retry_now(&job.spec().executor.name(), StallRecheckTrigger::Asked);
+            self.shared.products.allow_stall_retry(&job.spec().executor.name(), StallRecheckTrigger::Asked);
             self.shared.lanes.wake_parked().await;
         }
         self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)

@@ -47,8 +47,8 @@ impl ReadHandler for GetLadderSource {
 
 impl Handler for DryRun {
     async fn handle(self, call: &Call) -> Result<RouteChoice> {
-        let request =
-            RouteRequest { difficulty: self.0.difficulty.or(Some(RouteRequest::MIDDLING)), ..self.0 };
+        let difficulty = self.0.difficulty.or(Some(RouteRequest::DEFAULT_DIFFICULTY));
+        let request = RouteRequest { difficulty, ..self.0 };
         request.check()?;
         call.ladder().await?.choose(&request)
     }
@@ -65,7 +65,7 @@ impl Handler for ClearTiers {
             let edit = TierEdit::new(self.id, TierChange::Set, json!({ "enabled": true }), self.own_ladder);
             call.perform(EditTier(edit)).await?;
         }
-        call.shared.products.retry_tiers(tiers.iter().copied(), StallRecheckTrigger::Asked);
+        call.shared.products.allow_retries_on(tiers.iter().copied(), StallRecheckTrigger::Asked);
         let updates: Vec<_> = tiers.iter().map(|tier| (tier.route.clone(), HealthUpdate::Cleared)).collect();
         call.shared.tier_health.learn(&updates).await?;
         call.shared.lanes.wake_live(LaneAddress::is_routed).await;
@@ -142,7 +142,7 @@ impl ReadHandler for GetRouteTotals {
         let own: Vec<_> = records.children(&call.session()?.id)?.into_iter().map(|child| child.id).collect();
         let mut jobs = records.routed_jobs((!self.all_sessions).then_some(&own), COUNTED_JOBS)?;
         jobs.retain(|job| {
-            call.reads(job) && self.age.is_none_or(|age| job.input().created_at >= now.before(age))
+            call.may_read(job) && self.age.is_none_or(|age| job.input().created_at >= now.before(age))
         });
         let recent = jobs.iter().take(100).map(|job| (call.summary(job), job.tier().cloned())).collect();
         Ok(RouteTotals { routes: route_stats(&jobs), recent })
@@ -178,7 +178,7 @@ impl Call {
                 }
                 (None, _) if *caller == Caller::Person => Some("it runs inside DSH".to_owned()),
                 // A host that is away says nothing against a tier.
-                (None, Some(host)) => host.resolve(&tier.route).await.ok().flatten(),
+                (None, Some(host)) => host.why_route_unusable(&tier.route).await.ok().flatten(),
                 (None, None) => None,
             };
             routing.unavailable.extend(reason.map(|reason| (tier.id.clone(), one_line(&reason, 200))));

@@ -33,7 +33,7 @@ impl Handler for ListLanes {
                 let stall = config.product_in(&lane.id, &lane.product).and_then(|product| {
                     products.stall(&product.id, &products.port.account(product, &env.for_product(product)))
                 });
-                (lane.clone(), program, stall.filter(|stall| !stall.is_seen_by_locating(&lane.product)))
+                (lane.clone(), program, stall.filter(|stall| !stall.ends_if_program_found(&lane.product)))
             };
             Ok(products.offered_lanes(&config, &env).into_iter().map(with_program).collect::<Vec<_>>())
         });
@@ -45,7 +45,7 @@ impl Handler for ListLanes {
             };
             let (last, unfinished) =
                 (records.last_started(&lane.id)?, records.live_ids(Some(&lane.id))?.len());
-            let is_hidden = last.as_ref().is_some_and(|job| !call.reads(job));
+            let is_hidden = last.as_ref().is_some_and(|job| !call.may_read(job));
             let mut view = LaneView::new(&lane, last, unfinished, program, obstacle);
             if is_hidden {
                 (view.running, view.last_job_id, view.session_id, view.cwd, view.last_model) =
@@ -84,13 +84,13 @@ impl Handler for Doctor {
     async fn handle(self, call: &Call) -> Result<Vec<ProductStatus>> {
         let (config, products) = (call.config()?, &call.shared.products);
         let check = async |product: &Product| {
-            let (mut status, failure) = match products.probe_env(product, &call.origin.env) {
+            let (mut status, failure) = match products.inspection_env(product, &call.origin.env) {
                 Ok((env, failure)) => (products.port.check(product, &env).await, failure),
                 Err(failure) => (ProductStatus::unknown(product.id.clone()), Some(failure)),
             };
             status.problems.extend(failure.map(|failure| failure.message));
             if status.is_ready() {
-                products.retry_now(&product.id, StallRecheckTrigger::Asked);
+                products.allow_stall_retry(&product.id, StallRecheckTrigger::Asked);
             }
             status
         };
@@ -122,7 +122,7 @@ impl Call {
     /// Reports also show the usual products while they are missing, to say how to get started.
     fn shown_products<'a>(&self, config: &'a Config) -> Vec<&'a Product> {
         let offered = self.shared.products.offered(config, &self.origin.env);
-        let is_usual = |product: &Product| product.enabled && product.traits.is_primary;
+        let is_usual = |product: &Product| product.enabled && product.traits.is_always_listed;
         config.products.iter().filter(|product| is_usual(product) || offered.contains(product)).collect()
     }
 }

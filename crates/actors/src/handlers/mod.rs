@@ -85,7 +85,7 @@ impl Call {
             return Err(Error::Stopped);
         }
         let rights_of = |session: &Session| {
-            let (config, records) = (shared.config.working()?, &shared.records);
+            let (config, records) = (shared.config.last_valid()?, &shared.records);
             let scope = ReadScope::new(&config.scope, session, |name| {
                 shared.directories.configured(origin, &config, name)
             });
@@ -128,7 +128,7 @@ impl Call {
     }
 
     /// Whether the caller may know of `job`.
-    fn reads(&self, job: &Job) -> bool {
+    fn may_read(&self, job: &Job) -> bool {
         self.rights.as_ref().is_none_or(|rights| rights.scope.as_ref().is_some_and(|scope| scope.reads(job)))
     }
 
@@ -182,7 +182,7 @@ impl Call {
 
     /// The view of `job`, with long texts shortened.
     fn summary(&self, job: &Job) -> JobView {
-        JobView::brief(job, self.shared.clock.now())
+        JobView::shortened(job, self.shared.clock.now())
     }
 
     fn summaries(&self, jobs: &[Job]) -> Vec<JobView> {

@@ -21,7 +21,7 @@ handlers! {
 
 impl Handler for GetSessionSetup {
     async fn handle(self, call: &Call) -> Result<SessionSetup> {
-        let (rights, config) = (call.rights()?, call.shared.config.working()?);
+        let (rights, config) = (call.rights()?, call.shared.config.last_valid()?);
         let has_reports = rights.role == SessionRole::Parent
             && !call.shared.records.reports(&rights.session.id, 1)?.is_empty();
         let mut digest = None;
@@ -54,9 +54,9 @@ impl Handler for RequestApproval {
         let rights = call.rights()?;
         let last_started = rights.child.as_ref().map(|child| call.shared.records.last_started(&child.id));
         let last_job = last_started.transpose()?.flatten();
-        let approval = rights.approval(&call.shared.config.working()?.supa, self.needs, last_job.as_ref());
+        let approval = rights.approval(&call.shared.config.last_valid()?.supa, self.needs, last_job.as_ref());
         let Some(note) = approval_note(approval, self.needs, &self.what) else { return Ok(approval) };
-        if approval == Approval::Park {
+        if approval == Approval::RefuseAndReport {
             let text =
                 format!("{}\nTo allow it, use supa_authority, and tell the child to try again.", note.text);
             call.perform(SendReport { kind: ReportKind::Permission, text }).await?;
@@ -110,6 +110,6 @@ impl Handler for WriteNote {
 
 impl Call {
     fn ledger(&self) -> Result<LedgerPath> {
-        Ok(LedgerPath::new(&*self.shared.config.working()?, self.rights()?.ledger_workspace().to_owned()))
+        Ok(LedgerPath::new(&*self.shared.config.last_valid()?, self.rights()?.ledger_workspace().to_owned()))
     }
 }

@@ -41,7 +41,7 @@ impl Call {
     pub(super) async fn submit(&self, task: Task, purpose: SubmissionPurpose) -> Result<Job> {
         let Shared { records, directories, lanes, checkouts, .. } = &*self.shared;
         let (request, resolves_conflicts) =
-            (self.request_of(&task), matches!(purpose, SubmissionPurpose::Conflicts));
+            (self.fingerprint_of(&task), matches!(purpose, SubmissionPurpose::Conflicts));
         if let Some(job) = records.submitted(&request)? {
             return Ok(job);
         }
@@ -52,13 +52,13 @@ impl Call {
             return self.job(id);
         }
         if submission.task.worktree {
-            directories.isolate(&self.origin, &mut submission.admission).await?;
+            directories.add_worktree(&self.origin, &mut submission.admission).await?;
         }
         self.job(lanes.submit(submission).await?)
     }
 
     /// The fingerprint by which a submission is known when it is sent again.
-    pub(super) fn request_of(&self, task: &Task) -> String {
+    pub(super) fn fingerprint_of(&self, task: &Task) -> String {
         self.fingerprint(&task.request_id.clone().unwrap_or_else(|| self.request_id()))
     }
 
@@ -92,7 +92,7 @@ impl Call {
 
         let mut attachments = match &mut purpose {
             SubmissionPurpose::Child { attachments, .. } => std::mem::take(attachments),
-            _ => self.gather(&task, config.inline).await?,
+            _ => self.read_attachments(&task, config.inline).await?,
         };
         attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
         let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
@@ -128,8 +128,17 @@ impl Call {
             admission.route(routing, &origin.caller, child.clone().or(records.child(&lane.id)?).as_ref());
         }
         admission.grant(&task, origin)?;
-        let worker = admission.routing.is_none().then_some((lane, product));
-        Ok(Submission { task, admission, worker, child, lane_directory, attachments, environments, secrets })
+        let fixed_lane = admission.routing.is_none().then_some((lane, product));
+        Ok(Submission {
+            task,
+            admission,
+            fixed_lane,
+            child,
+            lane_directory,
+            attachments,
+            environments,
+            secrets,
+        })
     }
 
     /// How the task is routed, unless it goes to a lane. A request that no tier could meet is refused here.
@@ -144,7 +153,7 @@ impl Call {
         let Shared { directories, products, .. } = &*self.shared;
         let (Target::Ladder(request) | Target::RoutedFollowUp(_, request)) = target else { return Ok(None) };
         if let SubmissionPurpose::Probe(tier) = purpose {
-            products.retry_tiers([tier], StallRecheckTrigger::Asked);
+            products.allow_retries_on([tier], StallRecheckTrigger::Asked);
             return Ok(Some(Routing::probe(tier.clone(), config.supa.rules)));
         }
         // The ladder is that of the directory where the work is, which for a session is its workspace.
@@ -154,7 +163,7 @@ impl Call {
             origin.cwd = directories.find(&origin, &cwd, &origin.cwd)?;
         }
         let tiers = directories.ladder(&origin, config).1;
-        products.retry_tiers(
+        products.allow_retries_on(
             tiers,
             if task.foreground { StallRecheckTrigger::Asked } else { StallRecheckTrigger::Routed },
         );
@@ -200,7 +209,7 @@ impl Call {
     }
 
     /// Reads what a task attaches.
-    pub(super) async fn gather(&self, task: &Task, limits: InlineLimits) -> Result<Attachments> {
+    pub(super) async fn read_attachments(&self, task: &Task, limits: InlineLimits) -> Result<Attachments> {
         if task.attachments() == 0 {
             return Ok(Attachments::default());
         }

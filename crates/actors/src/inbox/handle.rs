@@ -25,21 +25,21 @@ impl InboxHandle {
     pub fn notify(&self, session: &str) {
         if self.hosts.get(session).is_some() {
             let (this, session) = (self.clone(), session.to_owned());
-            tokio::spawn(async move { this.look(&session).await });
+            tokio::spawn(async move { this.recheck(&session).await });
         }
     }
 
     /// Has an inbox look at its notices and its host.
-    pub async fn look(&self, session: &str) -> Result<()> {
-        self.ask(session, |reply| Message::Look(Some(reply))).await
+    pub async fn recheck(&self, session: &str) -> Result<()> {
+        self.ask(session, |reply| Message::Recheck(Some(reply))).await
     }
 
     pub async fn confirm(&self, session: &str, notices: &[String]) -> Result<()> {
-        self.ask(session, |reply| Message::Read(notices.to_vec(), reply)).await
+        self.ask(session, |reply| Message::ConfirmNotices(notices.to_vec(), reply)).await
     }
 
-    pub async fn ask_again(&self, session: &str, job: JobId) -> Result<()> {
-        self.ask(session, |reply| Message::AskAgain(job, reply)).await
+    pub async fn ask_consent_again(&self, session: &str, job: JobId) -> Result<()> {
+        self.ask(session, |reply| Message::AskConsentAgain(job, reply)).await
     }
 
     pub async fn opt_in(&self, session: &str, is_on: bool) -> Result<()> {

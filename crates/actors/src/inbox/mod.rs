@@ -38,12 +38,12 @@ needs! {
 
 pub(crate) enum Message {
     /// There may be a new notice, or the session may have a new host or none.
-    Look(Option<Reply<()>>),
+    Recheck(Option<Reply<()>>),
     /// The session wants its person asked about this held job once more.
-    AskAgain(JobId, Reply<()>),
+    AskConsentAgain(JobId, Reply<()>),
     Delivered(Box<Notice>, Arc<dyn Host>),
     /// The session has read the notices with these ids, which its host does not keep.
-    Read(Vec<String>, Reply<()>),
+    ConfirmNotices(Vec<String>, Reply<()>),
     Post(Box<PostedReport>),
     Flush,
     Peek(Reply<Vec<ChildReport>>),
@@ -67,7 +67,7 @@ pub(crate) struct InboxActor {
     peeked: Option<u64>,
     wake_timer: Option<(Arc<dyn Host>, AbortOnDropHandle<()>)>,
     /// The present host, and the jobs that were held before it came and that it has not been asked about.
-    unasked: Option<(Arc<dyn Host>, Vec<JobId>)>,
+    to_ask: Option<(Arc<dyn Host>, Vec<JobId>)>,
 }
 
 impl SupervisedActor for InboxActor {
@@ -80,23 +80,23 @@ impl SupervisedActor for InboxActor {
     }
 
     fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> StoreResult<Self> {
-        let _ = myself.cast(Message::Look(None));
+        let _ = myself.cast(Message::Recheck(None));
         myself.send_interval(registry::IDLE, || Message::Tick);
-        let (delivery, in_host_memory, posted, peeked, wake_timer, unasked) = Default::default();
-        Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, unasked })
+        let (delivery, in_host_memory, posted, peeked, wake_timer, to_ask) = Default::default();
+        Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, to_ask })
     }
 
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
         match message {
-            Message::Look(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
-            Message::AskAgain(job, reply) => {
+            Message::Recheck(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
+            Message::AskConsentAgain(job, reply) => {
                 if let Some(host) = self.host() {
                     tokio::spawn(ask_for_consent(Arc::clone(&self.needs), host, self.owner.clone(), job));
                 }
                 let _ = reply.send(Ok(()));
             }
             Message::Delivered(notice, to) => self.acknowledge(*notice, &to).await?,
-            Message::Read(ids, reply) => registry::answer(reply, self.remove_read(&ids).await)?,
+            Message::ConfirmNotices(ids, reply) => registry::answer(reply, self.remove_read(&ids).await)?,
             Message::Post(post) => {
                 self.posted.push(*post);
                 // The flush goes to the back of the mailbox, so all that is posted until then shares its commit.
@@ -113,7 +113,7 @@ impl SupervisedActor for InboxActor {
                 registry::answer(reply, self.update(|record| record.opted_in = Some(is_on)).await)?
             }
             Message::Nudge(nudge, reply) => {
-                let (config, now) = (self.needs.config.working().ok(), self.needs.clock.now());
+                let (config, now) = (self.needs.config.last_valid().ok(), self.needs.clock.now());
                 registry::answer(reply, self.update(|record| record.nudge(&config?.supa, nudge, now)).await)?;
             }
             Message::Tick if self.host().is_none() => self.myself.stop(None),
@@ -123,9 +123,9 @@ impl SupervisedActor for InboxActor {
             self.note_host(&host)?;
             self.schedule_wake(&host)?;
             self.deliver_next(host)?;
-            self.ask_again();
+            self.ask_consent_again();
         } else {
-            self.unasked = None;
+            self.to_ask = None;
         }
         Ok(())
     }
@@ -154,7 +154,7 @@ impl InboxActor {
             self.in_host_memory.insert(notice.seq);
         }
         if let Some((job, Status::Held)) = notice.job {
-            if let Some((_, jobs)) = &mut self.unasked {
+            if let Some((_, jobs)) = &mut self.to_ask {
                 jobs.retain(|held| *held != job);
             }
             tokio::spawn(ask_for_consent(Arc::clone(&self.needs), host, notice.owner, job));
@@ -175,18 +175,18 @@ impl InboxActor {
     /// A question goes with the host that showed it, and so do the notices that it has only in memory. A new host
     /// gets both again.
     fn note_host(&mut self, host: &Arc<dyn Host>) -> StoreResult<()> {
-        if !self.unasked.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
+        if !self.to_ask.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
             self.in_host_memory.clear();
             let open = self.needs.records.open_ids(&self.owner)?;
             let held = open.into_iter().filter(|(status, _)| *status == Status::Held).map(|(_, job)| job);
-            self.unasked = Some((Arc::clone(host), held.collect()));
+            self.to_ask = Some((Arc::clone(host), held.collect()));
         }
         Ok(())
     }
 
     /// The notices come first, since one that tells of a hold brings its own question.
-    fn ask_again(&mut self) {
-        if let (None, Some((host, jobs))) = (&self.delivery, &mut self.unasked) {
+    fn ask_consent_again(&mut self) {
+        if let (None, Some((host, jobs))) = (&self.delivery, &mut self.to_ask) {
             for job in jobs.drain(..) {
                 let (needs, owner) = (Arc::clone(&self.needs), self.owner.clone());
                 tokio::spawn(ask_for_consent(needs, Arc::clone(host), owner, job));

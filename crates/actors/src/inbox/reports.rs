@@ -19,7 +19,7 @@ const REMEMBERED_POSTS: usize = 16;
 /// How many of a parent's requests to take reports out are recognised when they are sent again.
 const REMEMBERED_TAKES: usize = 2;
 /// Pending reports are counted up to here.
-const COUNTED: usize = 1000;
+const MAX_COUNTED: usize = 1000;
 
 /// A report on its way in.
 pub(crate) struct PostedReport {
@@ -50,7 +50,7 @@ impl InboxActor {
                 let report = ChildReport { seq: self.needs.ids.next_seq(), ..report };
                 receipts.add(request, report.id(), REMEMBERED_POSTS);
                 batch.put_receipts(child.as_str(), &receipts);
-                batch.put_unread_report(&report);
+                batch.put_waking_report(&report);
                 report.id()
             });
             answers.push((reply, id));
@@ -85,7 +85,7 @@ impl InboxActor {
             ([], Some(_)) => {
                 let pending = records.reports(owner, usize::MAX)?.into_iter();
                 let seen = self.peeked.take();
-                pending.filter(|report| inbox::is_summed_up(report, seen)).collect()
+                pending.filter(|report| inbox::is_replaced_by_summary(report, seen)).collect()
             }
             ([], None) => records.reports(owner, inbox::PAGE_REPORTS)?,
             _ => named.iter().filter_map(find).collect::<Result<_, _>>()?,
@@ -99,8 +99,8 @@ impl InboxActor {
             format!("{} reports were replaced by {}.", reports.len(), summary.id())
         } else {
             let drained = reports.len();
-            let remaining = match records.reports(owner, COUNTED + drained)?.len() - drained {
-                COUNTED => format!("{COUNTED} or more"),
+            let remaining = match records.reports(owner, MAX_COUNTED + drained)?.len() - drained {
+                MAX_COUNTED => format!("{MAX_COUNTED} or more"),
                 count => count.to_string(),
             };
             let shown = prompt::reports::render(&reports);
@@ -122,11 +122,11 @@ impl InboxActor {
         if is_scheduled || !self.is_wake_due()? {
             return Ok(());
         }
-        let coalesce = self.needs.config.working().map(|config| config.supa.coalesce).unwrap_or_default();
+        let coalesce = self.needs.config.last_valid().map(|config| config.supa.coalesce).unwrap_or_default();
         let (needs, to, myself) = (Arc::clone(&self.needs), Arc::clone(host), self.myself.clone());
         let owner = self.owner.clone();
         let wake = async move {
-            let count = || needs.records.reports(&owner, COUNTED).map_or(0, |reports| reports.len());
+            let count = || needs.records.reports(&owner, MAX_COUNTED).map_or(0, |reports| reports.len());
             let mut gathering = WakeDelay::new(count());
             loop {
                 tokio::time::sleep(coalesce).await;
@@ -148,11 +148,12 @@ impl InboxActor {
         self.wake_timer = None;
         let mut batch = self.needs.records.batch();
         if self.is_wake_due()? {
-            let wake_text =
-                prompt::reports::wake_text(&self.needs.records.pending(&self.owner, |report| report.from)?);
+            let wake_text = prompt::reports::wake_text(
+                &self.needs.records.count_reports_by(&self.owner, |report| report.from)?,
+            );
             let id = format!("wake.{}", uuid::Uuid::new_v4().simple());
             batch.put_notice(&self.notice(id, "Your children have reported", wake_text));
-            batch.set_unread(&self.owner, false);
+            batch.set_needs_wake(&self.owner, false);
         }
         batch.commit().await
     }
@@ -160,7 +161,7 @@ impl InboxActor {
     /// A session that has switched off is woken once it is on again.
     fn is_wake_due(&self) -> StoreResult<bool> {
         let (records, owner) = (&self.needs.records, &self.owner);
-        Ok(records.has_unread(owner)?
+        Ok(records.needs_wake(owner)?
             && records.session(owner)?.opted_in != Some(false)
             && !records.reports(owner, 1)?.is_empty())
     }

@@ -22,7 +22,7 @@ pub(crate) struct Submission {
     pub task: Task,
     pub admission: Admission,
     /// The job's lane and product, unless it is routed.
-    pub worker: Option<(config::Lane, Product)>,
+    pub fixed_lane: Option<(config::Lane, Product)>,
     /// The child that the job spawns.
     pub child: Option<Child>,
     pub lane_directory: PathBuf,
@@ -44,18 +44,18 @@ pub(crate) struct JobFactory<'a> {
 impl JobFactory<'_> {
     /// Makes the job for a lane that has `queued` others, and puts all but the job itself in `batch`.
     pub fn make(&self, submission: &Submission, batch: &mut Batch, queued: usize) -> Result<Job> {
-        let Submission { task, admission, worker, environments, secrets, .. } = submission;
+        let Submission { task, admission, fixed_lane, environments, secrets, .. } = submission;
         if queued >= limits::QUEUE_JOBS {
             return Err(Error::QueueFull { lane: admission.spec.lane.clone() });
         }
         let mut job = loop {
             let id = self.ids.next_job();
-            if let Some(dir) = self.files.claim(&submission.lane_directory, id)? {
+            if let Some(dir) = self.files.create_job_dir(&submission.lane_directory, id)? {
                 break admission.job(id, dir, self.now);
             }
         };
-        let lane_and_product = worker.as_ref().map(|(lane, product)| (lane, product));
-        let packet = packet::render(&job, task, lane_and_product, &submission.attachments);
+        let fixed_lane = fixed_lane.as_ref().map(|(lane, product)| (lane, product));
+        let packet = packet::render(&job, task, fixed_lane, &submission.attachments);
         job.set_texts(
             batch.put_text(job.id, TextKind::Task, &task.text),
             batch.put_text(job.id, TextKind::Packet, &packet),
@@ -67,8 +67,8 @@ impl JobFactory<'_> {
             batch.put_child(child);
         }
         self.secrets.keep(job.id, secrets);
-        if let Some(((_, product), (.., environment))) = worker.as_ref().zip(environments.first()) {
-            let env = environment.complete(product, |name| secrets.0.get(name).cloned());
+        if let Some(((_, product), (.., environment))) = fixed_lane.as_ref().zip(environments.first()) {
+            let env = environment.for_worker(product, |name| secrets.0.get(name).cloned());
             if self.products.stall(&product.id, &self.products.port.account(product, &env)).is_some() {
                 job.queue_through_stall();
             }
@@ -87,7 +87,7 @@ impl LaneActor {
         let maker = JobFactory { ids, files: &**files, products, secrets, now: self.now() };
         let job = maker.make(submission, batch, self.queue.len())?;
         let id = job.id;
-        self.retry_product(&job);
+        self.allow_product_retry(&job);
         self.queue.push(job);
         Ok(id)
     }
@@ -95,7 +95,7 @@ impl LaneActor {
     /// Queues a job that is stored already.
     pub(super) fn adopt(&mut self, id: JobId) -> StoreResult<()> {
         if let Some(job) = self.needs.records.job(id)? {
-            self.retry_product(&job);
+            self.allow_product_retry(&job);
             self.queue.adopt(job);
             // Its owner may have to be told that it is held.
             self.queue.edit(id, |_| ());
@@ -104,12 +104,12 @@ impl LaneActor {
     }
 
     /// Whoever sends new work may well have just fixed what stalled the product.
-    fn retry_product(&mut self, job: &Job) {
+    fn allow_product_retry(&mut self, job: &Job) {
         let cause =
             if job.spec().foreground { StallRecheckTrigger::Asked } else { StallRecheckTrigger::Queued };
-        if job.spec().executor.product().is_some_and(|product| self.needs.products.retry_now(product, cause))
-        {
-            self.queue.review();
+        let product = job.spec().executor.product();
+        if product.is_some_and(|product| self.needs.products.allow_stall_retry(product, cause)) {
+            self.queue.recheck_parked();
         }
     }
 }

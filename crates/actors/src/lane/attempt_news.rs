@@ -42,7 +42,7 @@ impl LaneActor {
                 return Ok(());
             }
             AttemptNews::Ended(end, at) => {
-                self.note_reading(batch, attempt, end.report.quota.clone())?;
+                self.note_reading(batch, attempt, end.summary.quota.clone())?;
                 self.finish(batch, attempt.job, *end, at).await?;
             }
             AttemptNews::NeverBegun => {
@@ -71,9 +71,9 @@ impl LaneActor {
         }
         let Some(job) = self.queue.get(id) else { return Ok(()) };
         let (product, account) = (job.spec().executor.product().cloned(), job.run().account.clone());
-        let config = self.needs.config.working();
+        let config = self.needs.config.last_valid();
         let settings = config.as_ref().ok().and_then(|config| config.product(product.as_ref()?));
-        if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)
+        if let Some(session) = end.summary.thread.as_ref().filter(|_| end.ending == Ending::Answered)
             && let Some(product) = settings.filter(|product| product.traits.needs_history)
         {
             let prompt = self.brief(batch, job, &product.traits)?.prompt;

@@ -16,11 +16,11 @@ use crate::attempt::AttemptStart;
 
 impl LaneActor {
     /// The jobs that a child's unrouted jobs follow up.
-    pub(super) fn parents(&self) -> StoreResult<HashMap<JobId, Job>> {
+    pub(super) fn earlier_jobs(&self) -> StoreResult<HashMap<JobId, Job>> {
         let jobs = self.queue.iter().take_while(|_| self.is_child());
         let unrouted = jobs.filter(|job| job.run().attempts == 0);
-        let parents = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
-        parents.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
+        let earlier_jobs = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
+        earlier_jobs.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
     }
 
     /// Decides what follows an attempt of a routed job.
@@ -67,7 +67,7 @@ impl LaneActor {
     pub(super) fn report_ending(&self, batch: &mut Batch, job: &Job) -> StoreResult<()> {
         if let Some(child) = batch.child(self.address.id())? {
             let limit =
-                self.needs.config.working().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
+                self.needs.config.last_valid().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
             let answer = batch.text(job, TextKind::Result)?;
             self.post(batch, ChildReport::ending(&child, job, answer.as_deref(), limit, self.now()));
         }
@@ -75,7 +75,7 @@ impl LaneActor {
     }
 
     /// Where the running attempt of `job` is to be found again.
-    pub(super) fn start_of(&self, job: &Job) -> StoreResult<AttemptStart> {
+    pub(super) fn reattach_target(&self, job: &Job) -> StoreResult<AttemptStart> {
         Ok(self.subagent(&self.needs.records.batch(), job, None)?.unwrap_or(AttemptStart::Keeper(None)))
     }
 
@@ -102,7 +102,7 @@ impl LaneActor {
                 stored.for_checks(&host, |name| self.needs.secrets.get(job, &stored, name))
             })
         });
-        let config = self.needs.config.working();
+        let config = self.needs.config.last_valid();
         let names = config.map(|it| (it.supa.spawn_provider.clone(), it.supa.child_preset.clone()));
         let (provider, preset) = names.unwrap_or_default();
         let subagent = Subagent {
@@ -125,7 +125,7 @@ impl LaneActor {
         if report.kind == ReportKind::Retry {
             batch.put_report(&report);
         } else {
-            batch.put_unread_report(&report);
+            batch.put_waking_report(&report);
         }
     }
 }

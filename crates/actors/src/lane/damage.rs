@@ -11,7 +11,7 @@ impl LaneActor {
         let doubted: Vec<_> = self.queue.iter().map(|job| job.id).take_while(|id| *id <= highest).collect();
         let now = self.now();
         for id in doubted {
-            self.queue.edit(id, |job| job.stop_in_doubt(now));
+            self.queue.edit(id, |job| job.stop_after_store_repair(now));
         }
         Ok(())
     }
@@ -44,7 +44,7 @@ impl LaneActor {
         let batch = self.needs.records.batch();
         match job.running() {
             Some(_) if self.attempt.is_some() => Vec::new(),
-            Some(_) => Vec::from_iter(self.start_of(job).err()),
+            Some(_) => Vec::from_iter(self.reattach_target(job).err()),
             None => {
                 let errors =
                     [batch.environment(job).err(), self.brief(&batch, job, &Default::default()).err()];

@@ -34,24 +34,24 @@ impl LaneActor {
     /// Starts the next job in the queue if one can start. Also says when to look again.
     pub(super) fn dispatch(&mut self, batch: &mut Batch) -> StoreResult<(Option<AttemptStart>, NextStart)> {
         let (needs, now) = (Arc::clone(&self.needs), self.now());
-        let config = needs.config.working();
-        let (parents, mut known_conditions) = (self.parents()?, KnownConditions::new());
+        let config = needs.config.last_valid();
+        let (earlier_jobs, mut known_conditions) = (self.earlier_jobs()?, KnownConditions::new());
         let lock = AttachLock::Lane(self.address.id());
-        self.queue.set_held(!self.queue.is_empty() && needs.files.is_held(lock));
+        self.queue.set_attached(!self.queue.is_empty() && needs.files.is_held(lock));
         let next = self.queue.next(now, |job| {
-            job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| parents.get(&id)), now);
+            job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| earlier_jobs.get(&id)), now);
             let conditions = start_conditions(&needs, batch, config.as_deref(), job, &mut known_conditions)?;
-            Ok::<_, StoreError>(job.consider(&conditions, now))
+            Ok::<_, StoreError>(job.pass_gate(&conditions, now))
         })?;
         let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.dispatch_enabled);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
             if self.attempt.is_none() {
-                (self.permit, self.slot, self.checkout) = (None, None, None);
+                (self.permit, self.child_permit, self.checkout) = (None, None, None);
             }
             return Ok((None, next));
         };
         let (id, setup) = (job.id, setup(&needs, config, job, known_conditions));
-        if !self.is_granted(config, id, setup.as_ref()) {
+        if !self.try_acquire_permits(config, id, setup.as_ref()) {
             return Ok((None, next));
         }
         Ok((self.begin(batch, config, id, setup)?, next))
@@ -59,14 +59,15 @@ impl LaneActor {
 
     /// Whether the job is within its parent's cap, has its checkout, and is within its product's cap. Every lane
     /// asks in that order, so no two can wait for each other. Otherwise the lane waits its turn.
-    fn is_granted(&mut self, config: &Config, id: JobId, setup: Option<&WorkerSetup>) -> bool {
+    fn try_acquire_permits(&mut self, config: &Config, id: JobId, setup: Option<&WorkerSetup>) -> bool {
         let parent = self.queue.get(id).and_then(|job| job.spec().owner.as_ref()).filter(|_| self.is_child());
         let (child_limits, waker) = (&self.needs.child_limits, &self.waker);
-        let slot = parent.map(|parent| self.slot.get_or_insert_with(|| child_limits.request(parent, waker)));
-        let has_slot = slot.is_none_or(|slot| slot.is_granted(config.supa.max_children));
-        self.checkout.take_if(|claim| !has_slot || claim.job != id);
+        let permit =
+            parent.map(|it| self.child_permit.get_or_insert_with(|| child_limits.request(it, waker)));
+        let is_under_cap = permit.is_none_or(|permit| permit.is_granted(config.supa.max_children));
+        self.checkout.take_if(|claim| !is_under_cap || claim.job != id);
         let has_tools = setup.is_none_or(|setup| setup.product.traits.has_tools);
-        let is_next = has_slot && (!has_tools || self.has_checkout(id));
+        let is_next = is_under_cap && (!has_tools || self.try_claim_checkout(id));
         let Some(WorkerSetup { product, .. }) = setup.filter(|_| is_next) else {
             self.permit = None;
             return is_next;
@@ -79,7 +80,7 @@ impl LaneActor {
     }
 
     /// Whether the job can have its checkout now. Otherwise its record says whom it waits for.
-    fn has_checkout(&mut self, id: JobId) -> bool {
+    fn try_claim_checkout(&mut self, id: JobId) -> bool {
         let Some(job) = self.queue.get(id) else { return false };
         self.checkout = self.checkout.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
         let waits_for = self.checkout.as_ref().and_then(CheckoutClaim::waits_for);
@@ -152,8 +153,8 @@ impl LaneActor {
             },
             packet,
             workdir_spec,
-            secrets: environment.hidden_names(product),
-            allowance: job.allowance(config.warn_at_percent),
+            secrets: environment.names_to_redact(product),
+            spending_policy: job.spending_policy(config.warn_at_percent),
             reading,
             silence: config.limits.silence,
             question_wait: config.limits.question_wait,
@@ -190,10 +191,10 @@ fn start_conditions(
     if let Some(known) = conditions {
         return Ok(known.clone());
     }
-    let env = environment.complete(product, secret);
+    let env = environment.for_worker(product, secret);
     // Whether a program is there can be seen without spending an attempt on it.
     let is_over = |stall: &Stall| {
-        stall.is_seen_by_locating(&product.id) && needs.products.port.locate(product, &env).is_ok()
+        stall.ends_if_program_found(&product.id) && needs.products.port.locate(product, &env).is_ok()
     };
     let (account, reading) = needs.products.account(product, &env)?;
     let stall = needs.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
@@ -212,7 +213,7 @@ fn setup<'a>(
     let product = config.product_in(&job.spec().lane, job.spec().executor.product()?)?;
     let (environment, conditions) =
         known_conditions.remove(&(product.id.clone(), job.spec().environment.clone()))?;
-    let env = environment.complete(product, |name| needs.secrets.get(job, &environment, name));
+    let env = environment.for_worker(product, |name| needs.secrets.get(job, &environment, name));
     Some(WorkerSetup { product, env, environment, reading: job.reading(&conditions?) })
 }
 

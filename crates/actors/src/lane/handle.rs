@@ -34,7 +34,7 @@ impl LaneHandle {
     /// Queues the job of `submission`, unless it has one already.
     pub async fn submit(&self, submission: Submission) -> Result<JobId> {
         let (lane, submission) = (submission.admission.address(), Arc::new(submission));
-        let _submitting = self.ids.submissions.read().await;
+        let _submitting = self.ids.submission_lock.read().await;
         self.ask(&lane, |reply| Message::Submit(Arc::clone(&submission), reply)).await
     }
 
@@ -62,8 +62,8 @@ impl LaneHandle {
         self.ask(&lane, |reply| Message::SaveChild(child.clone().into(), reply)).await
     }
 
-    pub async fn note_supply(&self, job: &Job, request: &str) -> Result<()> {
-        self.ask(&job.address(), |reply| Message::Supplied(request.into(), job.id, reply)).await
+    pub async fn record_supplied_context(&self, job: &Job, request: &str) -> Result<()> {
+        self.ask(&job.address(), |reply| Message::ContextSupplied(request.into(), job.id, reply)).await
     }
 
     /// Has a lane look again at what can start. Once it has, it has also handled all earlier messages.

@@ -69,7 +69,7 @@ pub(crate) enum Message {
     /// Replaces this child's record.
     SaveChild(Box<Child>, Reply<()>),
     /// The parent's request with this fingerprint has supplied context to a running job of this child.
-    Supplied(String, JobId, Reply<()>),
+    ContextSupplied(String, JobId, Reply<()>),
     /// Something outside may have changed what can start.
     Wake(Option<Reply<()>>),
     News(AttemptId, AttemptNews),
@@ -84,7 +84,7 @@ pub(crate) struct LaneActor {
     /// The lane's place among the lanes of its product, while it runs a job or wants to.
     permit: Option<Permit>,
     /// A child's place among the children of its parent, likewise.
-    slot: Option<Permit>,
+    child_permit: Option<Permit>,
     /// The lane's job's place among those that write to the same checkout, likewise.
     checkout: Option<CheckoutClaim>,
     waker: Arc<Notify>,
@@ -109,12 +109,23 @@ impl SupervisedActor for LaneActor {
         let product = running.map(|job| job.spec().executor.name());
         let permit = product.map(|product| needs.worker_limits.acquire_running(product.as_str(), &waker));
         let parent = running.and_then(|job| job.spec().owner.as_ref()).filter(|_| address.is_routed());
-        let slot = parent.map(|parent| needs.child_limits.acquire_running(parent, &waker));
+        let child_permit = parent.map(|parent| needs.child_limits.acquire_running(parent, &waker));
         let checkout = running.and_then(|job| needs.checkout_claims.rejoin(job, &waker));
 
         let (attempt, wake_timer, round) = Default::default();
-        let mut lane =
-            Self { needs, address, myself, queue, attempt, permit, slot, checkout, waker, wake_timer, round };
+        let mut lane = Self {
+            needs,
+            address,
+            myself,
+            queue,
+            attempt,
+            permit,
+            child_permit,
+            checkout,
+            waker,
+            wake_timer,
+            round,
+        };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.needs.records.last_started(lane.address.id())?.iter().chain(lane.queue.iter()) {
             lane.needs.watchers.publish(&Arc::new(job.clone()));
@@ -125,7 +136,7 @@ impl SupervisedActor for LaneActor {
         if !lane.queue.is_empty() {
             lane.stop_jobs_uncertain_after_repair()?;
             let start = lane.retry_without_damaged_jobs(|lane| {
-                lane.queue.running().map(|job| lane.start_of(job)).transpose()
+                lane.queue.running().map(|job| lane.reattach_target(job)).transpose()
             })?;
             lane.follow(start);
             let _ = lane.myself.cast(Message::Wake(None));
@@ -137,7 +148,7 @@ impl SupervisedActor for LaneActor {
         let (mut batch, now) = (self.needs.records.batch(), self.now());
         let earlier = std::mem::replace(&mut self.round, self.needs.wakeups.round());
         if self.round != earlier || matches!(message, Message::Wake(_) | Message::News(..)) {
-            self.queue.review();
+            self.queue.recheck_parked();
         }
         match message {
             Message::Submit(submission, reply) => match self.admit(&mut batch, &submission) {
@@ -166,7 +177,7 @@ impl SupervisedActor for LaneActor {
                 batch.put_child(&child);
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
-            Message::Supplied(request, job, reply) => {
+            Message::ContextSupplied(request, job, reply) => {
                 batch.put_supply(self.address.id(), request, job)?;
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
@@ -267,7 +278,7 @@ impl LaneActor {
         let has_missed_change = self.needs.wakeups.record(&self.address, self.round, parked);
         let time_left =
             if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(self.now())) };
-        let is_in_line = (self.permit.is_some() || self.slot.is_some() || self.checkout.is_some())
+        let is_in_line = (self.permit.is_some() || self.child_permit.is_some() || self.checkout.is_some())
             && self.attempt.is_none();
         let (myself, waker) = (self.myself.clone(), Arc::clone(&self.waker));
         let pause = time_left.map_or(LONGEST_SLEEP, |left| left.min(LONGEST_SLEEP));

@@ -56,7 +56,7 @@ impl CheckoutClaims {
     }
 
     /// A place for writing the change of `job` to its checkout at once, or taking it out.
-    pub fn write_now(&self, batch: &mut Batch, job: &Job) -> Result<CheckoutClaim> {
+    pub fn try_claim_for_apply(&self, batch: &mut Batch, job: &Job) -> Result<CheckoutClaim> {
         let entry = ClaimEntry::of(job, &Arc::default());
         let directory = entry.root.clone();
         let entry = ClaimEntry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };

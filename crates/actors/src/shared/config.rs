@@ -21,7 +21,7 @@ impl CurrentConfig {
     }
 
     /// The config, for work that was accepted already and should not stop for a half-made edit.
-    pub fn working(&self) -> Result<Arc<Config>, ConfigError> {
+    pub fn last_valid(&self) -> Result<Arc<Config>, ConfigError> {
         self.load().or_else(|error| self.last_good.lock().clone().ok_or(error))
     }
 }

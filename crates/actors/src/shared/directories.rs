@@ -39,7 +39,7 @@ impl Directories {
 
     /// The project that `directory` is part of, with the config's exceptions for it.
     pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project> {
-        let mut project = self.workdirs.project(directory, &self.files.stores(&config.workspace_root)?);
+        let mut project = self.workdirs.project(directory, &self.files.projects_dir(&config.workspace_root)?);
         project.choose_repo(directory, &config.repos, |key| self.configured(origin, config, key));
         project.credentials = guards::credentials_elsewhere(config, &origin.env);
         Ok(project)
@@ -72,7 +72,7 @@ impl Directories {
     }
 
     /// Gives `admission` a new worktree of its directory.
-    pub async fn isolate(&self, origin: &Origin, admission: &mut Admission) -> Result<()> {
+    pub async fn add_worktree(&self, origin: &Origin, admission: &mut Admission) -> Result<()> {
         let cwd = &admission.input.cwd;
         let base = self.snapshot(origin, cwd, &[&admission.spec.request]).await?;
         admission.isolation = Some(Isolation::New(base.ok_or_else(|| no_checkout(cwd))?));

@@ -13,13 +13,13 @@ pub(crate) struct Ids {
     highest_seq: AtomicU64,
     /// Held for reading from the choice of a job's id until its commit, and for writing by upkeep that a new job must
     /// not overtake.
-    pub submissions: tokio::sync::RwLock<()>,
+    pub submission_lock: tokio::sync::RwLock<()>,
 }
 
 impl Ids {
     pub fn new(records: Records) -> StoreResult<Self> {
-        let (highest_job, highest_seq, submissions) = Default::default();
-        let ids = Self { records, highest_job, highest_seq, submissions };
+        let (highest_job, highest_seq, submission_lock) = Default::default();
+        let ids = Self { records, highest_job, highest_seq, submission_lock };
         ids.sync().map(|_| ids)
     }
 

@@ -63,7 +63,7 @@ impl ProductStates {
 
     /// The products on offer to a client with `env`: those that are installed, or that the config asks for.
     pub fn offered<'a>(&self, config: &'a Config, env: &Vars) -> Vec<&'a Product> {
-        let is_wanted = |product| config.asks_for(product) || self.locate(product, env).is_ok();
+        let is_wanted = |product| config.mentions_product(product) || self.locate(product, env).is_ok();
         config.products.iter().filter(|product| product.enabled && is_wanted(product)).collect()
     }
 
@@ -87,15 +87,19 @@ impl ProductStates {
     }
 
     /// Lets the next job try a stalled product at once, if `cause` allows. Says whether it will.
-    pub fn retry_now(&self, product: &ProductId, cause: StallRecheckTrigger) -> bool {
+    pub fn allow_stall_retry(&self, product: &ProductId, cause: StallRecheckTrigger) -> bool {
         let retry = |any, stall: &mut Stall| stall.retry_now(cause, self.clock.now()) || any;
         self.with(product, |state| state.stalls.values_mut().fold(false, retry))
     }
 
     /// Lets the stalled products of `tiers` be tried again, if `cause` allows.
-    pub fn retry_tiers<'a>(&self, tiers: impl IntoIterator<Item = &'a Tier>, cause: StallRecheckTrigger) {
+    pub fn allow_retries_on<'a>(
+        &self,
+        tiers: impl IntoIterator<Item = &'a Tier>,
+        cause: StallRecheckTrigger,
+    ) {
         for product in tiers.into_iter().filter_map(|tier| tier.route.product()) {
-            self.retry_now(product, cause);
+            self.allow_stall_retry(product, cause);
         }
     }
 
@@ -134,7 +138,7 @@ impl ProductStates {
     /// The tiers of `routing` as they stand now. `has_host` says whether there can be subagents.
     pub fn ladder(&self, config: &CurrentConfig, routing: &Routing, has_host: bool) -> StoreResult<Ladder> {
         let (health, now) = (self.records.health()?, self.clock.now());
-        let is_gated = config.working().is_ok_and(|config| config.warn_at_percent.is_some());
+        let is_gated = config.last_valid().is_ok_and(|config| config.warn_at_percent.is_some());
         let with_condition = |tier: &Tier| {
             let product = tier.route.product();
             let account =
@@ -177,7 +181,7 @@ impl ProductStates {
         if let Some(models) = known {
             return Ok(models);
         }
-        let models = self.port.models(product, &self.probe_env(product, env)?.0).await?;
+        let models = self.port.models(product, &self.inspection_env(product, env)?.0).await?;
         let cached = CachedModels { at: self.clock.now(), settings: product.clone(), models: models.clone() };
         self.with(&product.id, |state| state.models = Some(cached));
         Ok(models)
@@ -185,7 +189,7 @@ impl ProductStates {
 
     /// The environment in which to start `product` for a look at it, and the failure of a job that would lack a key
     /// and its address. It fails if even a look would send a login to a gateway.
-    pub fn probe_env(&self, product: &Product, host: &Vars) -> Result<(Vars, Option<Failure>), Failure> {
+    pub fn inspection_env(&self, product: &Product, host: &Vars) -> Result<(Vars, Option<Failure>), Failure> {
         let (env, withheld) =
             (host.for_product(product), Environment::split(host, product, &[]).0.withheld_from(product));
         let lacking = endpoints::check(product, &env, &withheld).err();

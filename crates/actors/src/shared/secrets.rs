@@ -12,7 +12,7 @@ use laneway_core::{
 use parking_lot::Mutex;
 
 /// How many different values of one variable are remembered.
-const OFFERS: usize = 16;
+const MAX_VALUES: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Secrets {
@@ -46,7 +46,7 @@ impl Secrets {
             offers.retain(|offer| offer.value != *value);
             let directory = env.get("PWD").map(PathBuf::from);
             offers.push_front(KnownSecret { value: value.clone(), directory });
-            offers.truncate(OFFERS);
+            offers.truncate(MAX_VALUES);
         }
     }
 
@@ -60,7 +60,7 @@ impl Secrets {
         let is_there =
             |offer: &KnownSecret| offer.directory.as_ref().is_some_and(|it| it.starts_with(job.source()));
         let is_its =
-            |offer: &&KnownSecret| environment.had(name, &offer.value).unwrap_or_else(|| is_there(offer));
+            |it: &&KnownSecret| environment.matches_digest(name, &it.value).unwrap_or_else(|| is_there(it));
         let value = self.offered.lock().get(name)?.iter().find(is_its)?.value.clone();
         own.entry(job.id).or_default().0.insert(name.to_owned(), value.clone());
         Some(value)

@@ -88,7 +88,7 @@ pub(crate) enum Message<M: SupervisedActor> {
 
 pub(crate) struct State<M: SupervisedActor> {
     setup: Arc<RegistryArguments<M>>,
-    slots: HashMap<M::Key, ActorState<M::Message>>,
+    actors: HashMap<M::Key, ActorState<M::Message>>,
     keys: HashMap<ActorId, M::Key>,
     crashes: HashMap<M::Key, Crashes>,
 }
@@ -200,7 +200,7 @@ impl<M: SupervisedActor> Actor for Registry<M> {
             myself.cast(Message::Restart(key))?;
         }
         *setup.address.registry.lock() = Some(myself);
-        Ok(State { setup, slots: HashMap::new(), keys: HashMap::new(), crashes: HashMap::new() })
+        Ok(State { setup, actors: HashMap::new(), keys: HashMap::new(), crashes: HashMap::new() })
     }
 
     async fn handle(
@@ -212,14 +212,14 @@ impl<M: SupervisedActor> Actor for Registry<M> {
         match message {
             Message::Forward(key, message, receipt) => state.forward(&myself, &key, message, receipt).await,
             Message::Health(key, reply) => {
-                let _ = reply.send(match state.slots.get(&key) {
+                let _ = reply.send(match state.actors.get(&key) {
                     Some(ActorState::Degraded(error)) => Err(error.clone()),
                     _ => Ok(()),
                 });
             }
-            Message::Restart(key) if matches!(state.slots.get(&key), Some(ActorState::Running(_))) => {}
+            Message::Restart(key) if matches!(state.actors.get(&key), Some(ActorState::Running(_))) => {}
             Message::Restart(key) => {
-                let held = state.slots.remove(&key);
+                let held = state.actors.remove(&key);
                 if state.start(&myself, &key).await.is_err() {
                     restart_after(&myself, STORE_RETRY, key.clone());
                 }
@@ -242,7 +242,7 @@ impl<M: SupervisedActor> Actor for Registry<M> {
     ) -> ActorResult<()> {
         let ended = event.actor_id().filter(|_| !matches!(event, SupervisionEvent::ActorStarted(_)));
         let Some(key) = ended.and_then(|id| state.keys.remove(&id)) else { return Ok(()) };
-        state.slots.remove(&key);
+        state.actors.remove(&key);
         if let SupervisionEvent::ActorFailed(_, error) = event
             && state.on_failure(&myself, &key, &error).is_err()
         {
@@ -260,8 +260,8 @@ impl<M: SupervisedActor> State<M> {
         message: M::Message,
         receipt: Reply<()>,
     ) {
-        let started = if self.slots.contains_key(key) { Ok(()) } else { self.start(myself, key).await };
-        let _ = match self.slots.get_mut(key) {
+        let started = if self.actors.contains_key(key) { Ok(()) } else { self.start(myself, key).await };
+        let _ = match self.actors.get_mut(key) {
             Some(ActorState::Running(actor)) => receipt.send(actor.cast(message).or(Ok(()))),
             Some(ActorState::Restarting(held)) => return held.push((message, receipt)),
             Some(ActorState::Degraded(error)) => receipt.send(Err(error.clone())),
@@ -275,7 +275,7 @@ impl<M: SupervisedActor> State<M> {
         match Actor::spawn_linked(None, RactorAdapter::<M>(PhantomData), arguments, myself.get_cell()).await {
             Ok((actor, _)) => {
                 self.keys.insert(actor.get_id(), key.clone());
-                self.slots.insert(key.clone(), ActorState::Running(actor));
+                self.actors.insert(key.clone(), ActorState::Running(actor));
                 Ok(())
             }
             Err(SpawnErr::StartupFailed(error)) => self.on_failure(myself, key, &error),
@@ -301,7 +301,7 @@ impl<M: SupervisedActor> State<M> {
                 (ActorState::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
             }
         };
-        self.slots.insert(key.clone(), slot);
+        self.actors.insert(key.clone(), slot);
         restart_after(myself, pause, key.clone());
         Ok(())
     }

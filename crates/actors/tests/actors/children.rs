@@ -272,7 +272,7 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
                 RequestApproval { needs: Authority::Full, what: "bash: install".into() }
             )
             .await,
-        Ok(Approval::Park)
+        Ok(Approval::RefuseAndReport)
     );
     assert_eq!(
         supervisor
@@ -281,7 +281,7 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
                 RequestApproval { needs: Authority::Full, what: "bash: install".into() }
             )
             .await,
-        Ok(Approval::Pass)
+        Ok(Approval::LeaveToHost)
     );
     assert_eq!(
         family.reports().await.iter().map(|report| report.kind).collect::<Vec<_>>(),

@@ -132,7 +132,7 @@ impl Host for Relay {
         self.is_idle.clone().wait_for(|is_idle| *is_idle).await.map(drop).map_err(|_| HostAway)
     }
 
-    async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {
+    async fn why_route_unusable(&self, route: &Route) -> Result<Option<String>, HostAway> {
         Ok(route.to_string().starts_with("unknown/").then(|| "no such provider".into()))
     }
 

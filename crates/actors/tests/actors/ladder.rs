@@ -86,7 +86,7 @@ async fn a_move_between_tiers_wakes_nobody() {
     family.session.run().await.fail(FailureKind::Refusal);
     let moved = family.session.run().await;
     let records = Records::new(family.rig.store.clone());
-    assert_eq!((family.reports().await.len(), records.has_unread("s")), (1, Ok(false)));
+    assert_eq!((family.reports().await.len(), records.needs_wake("s")), (1, Ok(false)));
 
     moved.answer("done");
     family.rig.wait(id).await;

@@ -114,7 +114,10 @@ async fn an_old_report_that_names_its_child_only_as_its_sender_is_that_childs() 
     let report = old.records.reports("session-1", 9).unwrap().remove(0);
     assert_eq!(report.child, child);
     assert_eq!(old.records.report("session-1", report.seq).unwrap().as_ref(), Some(&report));
-    assert_eq!(old.records.pending("session-1", |report| report.child), Ok([(child.clone(), 1)].into()));
+    assert_eq!(
+        old.records.count_reports_by("session-1", |report| report.child),
+        Ok([(child.clone(), 1)].into())
+    );
 
     let mut batch = old.records.batch();
     batch.put_report(&report);

@@ -43,7 +43,7 @@ impl<'a> ConfigDraft<'a> {
         self.change(keys, |object, key| {
             let list = object.array_value_or_set(key);
             list.ensure_multiline();
-            list.insert(index.unwrap_or_else(|| list.elements().len()), edit::input(item));
+            list.insert(index.unwrap_or_else(|| list.elements().len()), edit::to_cst_value(item));
         })
     }
 

@@ -13,7 +13,7 @@ pub fn lane(root: &CstObject, config: &Config, edit: &LaneEdit, current: &[Lane]
     let implied = current.iter().filter(|lane| !config.declared_lanes().contains(lane));
     let added = if let LaneChange::Add(product) = &edit.change { Some((&edit.lane, product)) } else { None };
     for (id, product) in implied.map(|lane| (&lane.id, &lane.product)).chain(added) {
-        lanes.append(input(&json!({ "id": id, "worker": product })));
+        lanes.append(to_cst_value(&json!({ "id": id, "worker": product })));
     }
     let id = |entry: &CstObject| entry.get("id")?.to_serde_value()?.as_str()?.parse::<LaneId>().ok();
     let entry = entries(&lanes).into_iter().find(|entry| id(entry).as_ref() == Some(&edit.lane));
@@ -49,7 +49,7 @@ pub fn tier(
         entry.insert(0, "id", tier.id.as_str().into());
     }
     if let TierChange::Add(_) = edit.change {
-        ladder.insert(index, input(&json!({ "id": id })));
+        ladder.insert(index, to_cst_value(&json!({ "id": id })));
     }
     let Some(entry) = entries(&ladder).into_iter().nth(index) else { return Ok(id) };
     edit.fields.iter().for_each(|(key, value)| set(&entry, key, value));
@@ -73,21 +73,21 @@ fn entries(list: &CstArray) -> Vec<CstObject> {
 pub fn set(object: &CstObject, key: &str, value: &Value) {
     match (object.get(key), value) {
         (Some(field), Value::Null) => field.remove(),
-        (Some(field), value) => field.set_value(input(value)),
+        (Some(field), value) => field.set_value(to_cst_value(value)),
         (None, Value::Null) => {}
-        (None, value) => drop(object.append(key, input(value))),
+        (None, value) => drop(object.append(key, to_cst_value(value))),
     }
 }
 
-pub fn input(value: &Value) -> CstInputValue {
+pub fn to_cst_value(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Array(items) => CstInputValue::Array(items.iter().map(to_cst_value).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields.iter().map(|(key, value)| (key.clone(), to_cst_value(value))).collect(),
+        ),
     }
 }

@@ -28,7 +28,7 @@ use serde_json::{Map, Value};
 pub(crate) use self::parse::Node;
 pub use self::{draft::ConfigDraft, parse::parse};
 use crate::{
-    drivers::{Drivers, WITHOUT_CUSTOM},
+    drivers::{BUILT_IN_DRIVERS, Drivers},
     os::FileStamp,
 };
 
@@ -68,7 +68,7 @@ impl ConfigFile {
         let custom =
             custom.into_iter().map(|id| Product::new(id, Protocol::named(Protocol::CUSTOM))).collect();
         let file = Self { path, custom, base: Value::Null, workspace_root: None, parsed: Mutex::default() };
-        file.with_drivers(&WITHOUT_CUSTOM)
+        file.with_drivers(&BUILT_IN_DRIVERS)
     }
 
     /// Gives the embedder's products the traits that their `drivers` name, instead of the default ones.

@@ -20,7 +20,7 @@ pub fn account(home: &Path, keys: &[&str], payer: Option<String>) -> Account {
 }
 
 /// Who a file of a login or of settings names. The answer is kept for as long as that file stays the same.
-pub fn named_in<T: DeserializeOwned>(file: &Path, name: impl Fn(T) -> Option<String>) -> Option<String> {
+pub fn payer_in<T: DeserializeOwned>(file: &Path, name: impl Fn(T) -> Option<String>) -> Option<String> {
     static KNOWN: Mutex<BTreeMap<PathBuf, (FileStamp, Option<String>)>> = Mutex::new(BTreeMap::new());
     let stamp = FileStamp::of(&file.metadata().ok()?);
     let mut known = KNOWN.lock();

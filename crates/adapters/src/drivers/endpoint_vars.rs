@@ -64,7 +64,7 @@ mod tests {
     /// The names that the worker gets, or the one that its job is told to pass.
     fn launch(product: &Product, host: &[(&str, &str)]) -> Result<Vec<String>, String> {
         let (kept, secrets) = Environment::split(&host.iter().copied().collect(), product, &[]);
-        let env = kept.complete(product, |name| secrets.0.get(name).cloned());
+        let env = kept.for_worker(product, |name| secrets.0.get(name).cloned());
         let advice = |failure: Failure| failure.message.split('"').nth(7).unwrap().to_owned();
         check(product, &env, &kept.withheld_from(product)).map_err(advice)?;
         Ok(env.0.into_keys().collect())

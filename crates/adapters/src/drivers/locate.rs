@@ -33,7 +33,7 @@ pub fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure> {
     if let Some(path) = &product.cli_path {
         let path = paths::expand(path, env);
         let found = match path.parent().zip(path.file_name()).filter(|_| path.is_absolute()) {
-            Some((directory, name)) => paths::first_in([directory.to_owned()], name.as_ref()),
+            Some((directory, name)) => paths::program_in([directory.to_owned()], name.as_ref()),
             None => paths::on_path(&path, env),
         };
         let message = || format!("there is no program at {}; correct or remove {setting}", path.display());
@@ -45,7 +45,7 @@ pub fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure> {
         let usual = || USUAL_PLACES.iter().map(|place| paths::expand(place, env));
         newest_under_roots(bin, env)
             .or_else(|| names().find_map(|name| paths::on_path(name, env)))
-            .or_else(|| names().find_map(|name| paths::first_in(usual(), name)))
+            .or_else(|| names().find_map(|name| paths::program_in(usual(), name)))
     });
     found.ok_or_else(|| {
         let hint = bin.and_then(|bin| bin.hint.as_ref()).map(|hint| format!(" ({hint})")).unwrap_or_default();
@@ -58,13 +58,13 @@ fn newest_under_roots(bin: &ProgramSearch, env: &Vars) -> Option<PathBuf> {
     let roots = bin.roots.iter().map(|root| paths::expand(root, env)).filter(|root| root.is_absolute());
     let entries = roots.flat_map(|root| WalkDir::new(root).follow_links(true).max_depth(bin.depth)).flatten();
     let directories = entries.filter(|entry| entry.file_type().is_dir());
-    let programs = directories.filter_map(|entry| paths::first_in([entry.into_path()], bin.file.as_ref()));
+    let programs = directories.filter_map(|entry| paths::program_in([entry.into_path()], bin.file.as_ref()));
     programs.max_by_key(|program| program.metadata().ok()?.modified().ok())
 }
 
 /// Reads the `bin` of an entry in the config's `products`.
 pub fn read_program_search(node: &Node) -> ProgramSearch {
-    let names = if node.is_set() { node.get("names").required().some_words() } else { Vec::new() };
+    let names = if node.is_set() { node.get("names").required().non_empty_strings() } else { Vec::new() };
     if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {
         node.get("names")
             .mistake("must be bare file names; put a path in `roots` or in the worker's `cliPath`");
@@ -72,7 +72,7 @@ pub fn read_program_search(node: &Node) -> ProgramSearch {
     ProgramSearch {
         file: node.get("file").text().or_else(|| names.first().cloned()).unwrap_or_default(),
         names,
-        roots: node.get("roots").words(),
+        roots: node.get("roots").strings(),
         depth: node.get("depth").count(0..=8).unwrap_or(1),
         hint: node.get("hint").text(),
     }

@@ -37,21 +37,21 @@ use laneway_core::{
     FailureKind, Timestamp,
     base::{
         limits,
-        text::{self, is_plain_value},
+        text::{self, is_safe_argument},
     },
     model::{Product, Vars},
     view::Model,
 };
 
 #[cfg(feature = "legacy")]
-pub(crate) use self::process::well_formed;
+pub(crate) use self::process::fix_surrogates;
 use self::registry::BuiltIn;
 pub use self::{
     locate::program as locate_program,
     registry::{Drivers, built_in_products},
 };
 pub(crate) use self::{
-    registry::{WITHOUT_CUSTOM, describe},
+    registry::{BUILT_IN_DRIVERS, with_configured_protocol},
     sandbox_stub_files::{SandboxStubFiles, is_placeholder},
     settings::top_of,
     vendor_sandbox::is_setting,
@@ -70,11 +70,11 @@ const BUILT_IN: &[BuiltIn] = &[
 ];
 
 /// The default cap of a product with a subscription. More workers refresh one login at once, and trip its rate limits.
-const SUBSCRIPTION_CAP: usize = 4;
+const MAX_PLAN_WORKERS: usize = 4;
 
 /// Where a product inside the OS sandbox keeps its own state. A path with a variable that is not set is passed over.
 pub(crate) fn state_directories(product: &Product, env: &Vars) -> Vec<PathBuf> {
-    let paths = product.traits.state.iter().map(|path| crate::paths::expand(path, env));
+    let paths = product.traits.state_dirs.iter().map(|path| crate::paths::expand(path, env));
     paths.filter(|path| path.is_absolute()).collect()
 }
 
@@ -103,7 +103,7 @@ pub(crate) fn excerpt(text: &str) -> String {
 /// Models that are known by name alone, less those that could not go on a command line.
 fn named_models<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Vec<Model> {
     let ids = names.into_iter().map(|name| name.as_ref().trim().to_owned());
-    ids.filter(|id| is_plain_value(id)).map(|id| Model { id, efforts: Vec::new() }).collect()
+    ids.filter(|id| is_safe_argument(id)).map(|id| Model { id, efforts: Vec::new() }).collect()
 }
 
 /// Reads a time as products write it, in RFC 3339.

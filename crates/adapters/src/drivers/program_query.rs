@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
     Failure, FailureKind,
-    base::{text, time::span},
+    base::{text, time::duration_text},
     model::{Product, Vars},
     ports::driver::ProductEnv,
 };
@@ -65,7 +65,8 @@ impl<'a> ProgramQuery<'a> {
 
     pub async fn in_time<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| {
-            let message = format!("{} did not answer within {}", self.program.display(), span(PATIENCE));
+            let message =
+                format!("{} did not answer within {}", self.program.display(), duration_text(PATIENCE));
             Err(Failure::new(FailureKind::Timeout, message))
         })
     }

@@ -31,7 +31,7 @@ pub(super) struct BuiltIn {
     /// The products that Laneway knows without being told, from a protocol with that name and no settings.
     pub products: fn(Protocol) -> Vec<Product>,
     /// Reads an entry of the config's `products` into a protocol's settings, if the entry is for this driver.
-    pub describe: fn(&Node) -> Option<Value>,
+    pub parse_settings: fn(&Node) -> Option<Value>,
     /// Whether the Cargo feature of the driver's name is on, or it has none.
     pub is_compiled: bool,
 }
@@ -39,7 +39,7 @@ pub(super) struct BuiltIn {
 impl BuiltIn {
     /// A driver with no products yet.
     pub const fn new(name: &'static str, driver: &'static dyn Driver) -> Self {
-        Self { name, driver, products: |_| Vec::new(), describe: |_| None, is_compiled: true }
+        Self { name, driver, products: |_| Vec::new(), parse_settings: |_| None, is_compiled: true }
     }
 
     fn of(product: &Product) -> Option<&'static Self> {
@@ -104,7 +104,7 @@ impl Drivers {
         }
     }
 
-    fn query<'a>(&'a self, product: &'a Product, env: &'a Vars) -> ProductEnv<'a> {
+    fn product_env<'a>(&'a self, product: &'a Product, env: &'a Vars) -> ProductEnv<'a> {
         ProductEnv { product, env, home: &self.home }
     }
 }
@@ -138,7 +138,7 @@ impl Products for Drivers {
         let mut status = ProductStatus::unknown(product.id.clone());
         let examined = async {
             status.path = self.locate(product, env)?;
-            self.of(product).fill_status(self.query(product, env), &mut status).await
+            self.of(product).fill_status(self.product_env(product, env), &mut status).await
         };
         if let Err(failure) = examined.await {
             status.problems.push(failure.message);
@@ -147,11 +147,11 @@ impl Products for Drivers {
     }
 
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
-        self.usable(product)?.models(self.query(product, env)).await
+        self.usable(product)?.models(self.product_env(product, env)).await
     }
 
     async fn terminal_args(&self, product: &Product, env: &Vars, cwd: &Path) -> Result<Vec<String>, Failure> {
-        self.usable(product)?.terminal_args(self.query(product, env), cwd).await
+        self.usable(product)?.terminal_args(self.product_env(product, env), cwd).await
     }
 
     fn check_gateway(
@@ -161,7 +161,7 @@ impl Products for Drivers {
         withheld: &[String],
         cwd: Option<&Path>,
     ) -> Result<(), Failure> {
-        self.of(product).check_gateway(self.query(product, env), withheld, cwd)
+        self.of(product).check_gateway(self.product_env(product, env), withheld, cwd)
     }
 
     fn account(&self, product: &Product, env: &Vars) -> Account {
@@ -174,22 +174,23 @@ impl Products for Drivers {
 }
 
 /// The built-in drivers alone, for asking about traits.
-pub(crate) static WITHOUT_CUSTOM: Drivers = Drivers { home: PathBuf::new(), custom: BTreeMap::new() };
+pub(crate) static BUILT_IN_DRIVERS: Drivers = Drivers { home: PathBuf::new(), custom: BTreeMap::new() };
 
 /// The products that Laneway knows without being told, with default settings.
 pub fn built_in_products() -> &'static [Product] {
     static ALL: LazyLock<Vec<Product>> = LazyLock::new(|| {
         let products = BUILT_IN.iter().flat_map(|it| (it.products)(Protocol::named(it.name)));
-        products.map(|product| WITHOUT_CUSTOM.with_defaults(product)).collect()
+        products.map(|product| BUILT_IN_DRIVERS.with_defaults(product)).collect()
     });
     &ALL
 }
 
 /// Gives `product` the protocol that its entry in the config describes. The first driver that takes the entry has it.
-pub(crate) fn describe(entry: &Node, product: Product) -> Product {
-    let protocol = |it: &BuiltIn| Some(Protocol { settings: (it.describe)(entry)?, driver: it.name.into() });
+pub(crate) fn with_configured_protocol(entry: &Node, product: Product) -> Product {
+    let protocol =
+        |it: &BuiltIn| Some(Protocol { settings: (it.parse_settings)(entry)?, driver: it.name.into() });
     let Some(protocol) = BUILT_IN.iter().find_map(protocol) else { return product };
-    WITHOUT_CUSTOM.with_defaults(Product { protocol, ..product })
+    BUILT_IN_DRIVERS.with_defaults(Product { protocol, ..product })
 }
 
 /// The settings in `product`'s protocol, as its driver wrote them.

@@ -39,7 +39,7 @@ pub struct SandboxStubFiles {
 
 impl SandboxStubFiles {
     /// A sandbox also guards the directories above `cwd` that are `writable`.
-    pub fn note(cwd: &Path, writable: &[PathBuf]) -> Self {
+    pub fn snapshot(cwd: &Path, writable: &[PathBuf]) -> Self {
         let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
         let is_writable = |directory: &&Path| writable.iter().any(|it| directory.starts_with(it));
         let mut above: Vec<_> = cwd.ancestors().skip(1).take_while(is_writable).collect();
@@ -72,7 +72,7 @@ impl SandboxStubFiles {
     }
 
     /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
-    pub fn record(home: &Path, tag: &str) -> PathBuf {
+    pub fn record_path(home: &Path, tag: &str) -> PathBuf {
         home.join("run").join(format!("{tag}.placeholders"))
     }
 

@@ -33,11 +33,11 @@ pub fn top_of(directory: &Path) -> &Path {
 }
 
 /// Adds what `settings` lacks of `more`, and joins their lists.
-pub fn fill(settings: &mut Value, more: Value) {
+pub fn merge_missing(settings: &mut Value, more: Value) {
     match (settings, more) {
         (Value::Object(settings), Value::Object(more)) => {
             for (key, value) in more {
-                fill(settings.entry(key).or_insert(Value::Null), value);
+                merge_missing(settings.entry(key).or_insert(Value::Null), value);
             }
         }
         (Value::Array(settings), Value::Array(more)) => settings.extend(more),

@@ -28,7 +28,9 @@ pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(
     let Some(trust) = launch.trust.as_deref() else { return false };
     let (project, label) = (&trust.project, &launch.product.label);
     if !project.is_trusted() && !product_trusts(trust) {
-        if !trust.settings.is_empty() && is_first_time(&project.store, launch.product.id.local().as_str()) {
+        if !trust.settings.is_empty()
+            && try_mark_warned(&project.data_dir, launch.product.id.local().as_str())
+        {
             let text = format!(
                 "this project is not trusted, so {label} left out any skills, MCP servers and hooks in {}; to trust \
                  it, add {} to the config",
@@ -74,7 +76,7 @@ pub(crate) fn scan_settings(trust: &mut Trust, traits: &Traits, worktree: Option
                 let is_workers = if file.path_is_symlink() {
                     authorship.could_write(file.path(), changed_at)
                 } else {
-                    authorship.could_write_plain(file.path(), changed_at)
+                    authorship.could_write_non_link(file.path(), changed_at)
                 };
                 if is_workers {
                     trust.worker_written.push(file.into_path());
@@ -117,7 +119,7 @@ fn listed(paths: &[PathBuf]) -> String {
 }
 
 /// Notes in the project's `store` that this product's warning has been given.
-fn is_first_time(store: &Path, product: &str) -> bool {
+fn try_mark_warned(store: &Path, product: &str) -> bool {
     let note = store.join(format!("untrusted-{product}"));
     if note.exists() {
         return false;

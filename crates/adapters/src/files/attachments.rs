@@ -65,7 +65,7 @@ fn start_of(path: &Path, cap: usize) -> io::Result<(String, ExcerptPart)> {
     }
     let (file, size) = open(path)?;
     let mut bytes = Vec::new();
-    file.take(stored_length(cap)).read_to_end(&mut bytes)?;
+    file.take(max_encoded_bytes(cap)).read_to_end(&mut bytes)?;
     let Some(text) = encoding::decode(&bytes) else { return Ok((String::new(), ExcerptPart::Binary)) };
     if size <= bytes.len() as u64 && text.len() <= cap {
         return Ok((text.into_owned(), ExcerptPart::Whole));
@@ -76,7 +76,7 @@ fn start_of(path: &Path, cap: usize) -> io::Result<(String, ExcerptPart)> {
 
 fn end_of(path: &Path, cap: usize, lines: usize) -> io::Result<(String, ExcerptPart)> {
     let (mut file, size) = open(path)?;
-    let (mut start, mut end, length) = (Vec::new(), Vec::new(), stored_length(cap));
+    let (mut start, mut end, length) = (Vec::new(), Vec::new(), max_encoded_bytes(cap));
     file.by_ref().take(2).read_to_end(&mut start)?;
     let offset = file.seek(SeekFrom::Start(size.saturating_sub(length)))?;
     file.take(length).read_to_end(&mut end)?;
@@ -92,7 +92,7 @@ fn end_of(path: &Path, cap: usize, lines: usize) -> io::Result<(String, ExcerptP
 }
 
 /// The most that `bytes` of text take up in a file, which is in UTF-16 with its mark.
-fn stored_length(bytes: usize) -> u64 {
+fn max_encoded_bytes(bytes: usize) -> u64 {
     (bytes as u64).saturating_add(2).saturating_mul(2)
 }
 

@@ -48,18 +48,19 @@ impl Files for LocalFiles {
 
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf> {
         let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::lane(lane));
-        paths::make_real(&path).map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
+        paths::create_real_dir(&path)
+            .map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
     }
 
-    fn stores(&self, workspace_root: &str) -> Result<PathBuf> {
-        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::STORES);
+    fn projects_dir(&self, workspace_root: &str) -> Result<PathBuf> {
+        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::PROJECT_DIRS);
         // Worktrees hold copies of their projects' ignored files, secrets among them.
         let make = || fs::create_dir_all(&path).and_then(|()| os::make_private(&path));
         let real = dunce::canonicalize(&path).or_else(|_| make().and_then(|()| dunce::canonicalize(&path)));
         real.map_err(Error::io("make the projects' directory (see `workspaceRoot`)", &path))
     }
 
-    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>> {
+    fn create_job_dir(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>> {
         // The store may be an older one than the logs, and a keeper would take that log for this job's.
         if LogFiles::new(&self.home).path(AttemptId { job, number: 1 }).exists() {
             return Ok(None);

@@ -10,14 +10,14 @@ use laneway_core::{
 use super::named_paths;
 use crate::{
     drivers,
-    home::{HOME_MIRRORS, Home, RECORDS},
+    home::{HIDDEN_ENTRIES, HOME_MIRRORS, Home},
     os,
     paths::{self, entries, sockets_at},
     toolchains,
 };
 
 /// Everybody can read these, and leaving one file out of them would take a rule for each of the others.
-const PUBLIC: [&str; 2] = ["/gnu/store", "/nix/store"];
+const NEVER_HIDDEN_DIRS: [&str; 2] = ["/gnu/store", "/nix/store"];
 /// Git's own way to pass `-c` on. Codex would drop a `GIT_CONFIG_KEY_0` for its name.
 const GIT_OPTIONS: &str = "GIT_CONFIG_PARAMETERS";
 
@@ -33,7 +33,7 @@ pub(crate) struct GuardedProcess<'a> {
 
 impl GuardedProcess<'_> {
     /// What the process cannot read. Changes `env` so that git does without the keys.
-    pub fn confine(&self, home: &Home, env: &mut Vars) -> Guards {
+    pub fn apply_guards(&self, home: &Home, env: &mut Vars) -> Guards {
         let guards = self.guards(home.outermost_path(), env);
         // A commit that is to be signed would fail.
         let options = env.0.entry(GIT_OPTIONS.into()).or_default();
@@ -108,7 +108,7 @@ impl GuardedProcess<'_> {
 pub(crate) fn is_record(path: &Path, home: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path == home.join(HOME_MIRRORS)
-        || (path.parent() == Some(home) && RECORDS.iter().any(|start| name.starts_with(start)))
+        || (path.parent() == Some(home) && HIDDEN_ENTRIES.iter().any(|start| name.starts_with(start)))
 }
 
 /// The real paths that the entry of `project` lets its jobs read.
@@ -133,7 +133,7 @@ fn hide_except(path: PathBuf, allowed: &[PathBuf], found: &mut Guards) {
     }
     // A variable may name `/dev/null`.
     let can_hide = path.is_file() || path.is_dir() || os::files::is_socket(&path);
-    if !is_split && can_hide && !PUBLIC.iter().any(|it| path.starts_with(it)) {
+    if !is_split && can_hide && !NEVER_HIDDEN_DIRS.iter().any(|it| path.starts_with(it)) {
         found.hidden.push(path);
     }
 }
@@ -144,7 +144,7 @@ fn service_sockets(env: &Vars) -> impl Iterator<Item = PathBuf> {
         os::user_id().map(|id| paths::path_from(env, "TMUX_TMPDIR", "/tmp").join(format!("tmux-{id}")));
     // A dead socket of tmux must be replaced by the next server. Calling any of the others could start its service.
     let of_tmux = tmux.into_iter().flat_map(|it| sockets_at(&it)).filter(|it| os::is_listening(it));
-    let others = absolute_paths(guards::services(env), env).flat_map(|place| sockets_at(&place));
+    let others = absolute_paths(guards::service_sockets(env), env).flat_map(|place| sockets_at(&place));
     others.filter(|socket| os::files::can_write(socket)).chain(of_tmux)
 }
 
@@ -156,7 +156,7 @@ fn absolute_paths(names: impl Iterator<Item = String>, env: &Vars) -> impl Itera
 
 /// What must be allowed for a read of `named` to succeed, if it is among what is `hidden`.
 pub(crate) fn hidden_ancestor_of(named: &Path, hidden: &[PathBuf]) -> Option<PathBuf> {
-    let real = paths::resolve(&paths::without_parents(named))?;
+    let real = paths::resolve(&paths::resolve_dot_dots(named))?;
     hidden.iter().find(|path| real.starts_with(path)).cloned()
 }
 

@@ -40,7 +40,7 @@ pub(crate) fn hide_credentials(launch: &mut Launch, top: Option<&Path>, home: &H
     if let Some(trust) = trust.as_ref().filter(|_| *authority < Authority::Full && product.traits.has_tools) {
         let (project, cwd) = (&trust.project, &trust.directory);
         let process = credentials::GuardedProcess { product: Some(product), project, cwd, top };
-        *guards = process.confine(home, env);
+        *guards = process.apply_guards(home, env);
     }
 }
 
@@ -58,15 +58,15 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     let writable = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
     let watch =
         SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, launch.product.traits.sandbox).await;
-    let jobs = prepare_jobs_to_freeze(&turn.out_dir, &roots, &launch.env);
+    let jobs = read_only_job_dirs(&turn.out_dir, &roots, &launch.env);
     launch.guards.frozen = [watch.frozen(), &jobs].concat();
     watch
 }
 
 /// Gives the directories that hold jobs' files in the lane that has `out_dir` and in the lanes beside it, as far as a
 /// job with `roots` could write there. Makes those that another lane may need meanwhile.
-pub(crate) fn prepare_jobs_to_freeze(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
-    let Some(own) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
+pub(crate) fn read_only_job_dirs(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
+    let Some(own) = layout::lane_of_out_dir(out_dir).and_then(paths::resolve) else { return Vec::new() };
     let mut jobs = BTreeSet::new();
     for lane in lanes_within(&own.with_file_name(""), roots, env) {
         // Only what exists can be closed.
@@ -101,7 +101,7 @@ fn named_paths<'a>(
     let base = project.repo.as_ref().map_or_else(|| top.to_owned(), |repo| top.join(&repo.inner));
     let holds_home = paths::user_home(env).is_some_and(|home| home.starts_with(top));
     let real = |name: &String| {
-        let path = paths::without_parents(&base.join(paths::expand(name, env)));
+        let path = paths::resolve_dot_dots(&base.join(paths::expand(name, env)));
         // A job can make links in its project.
         paths::resolve(&path).filter(|real| *real == path || holds_home || !path.starts_with(top))
     };

@@ -22,7 +22,8 @@ use crate::{
 
 /// A project's settings that no driver names, since they are other programs'.
 const IN_PROJECT: [&str; 4] = [".cursor/cli.json", ".gemini/commands", ".husky", ".vscode/mcp.json"];
-static USERS: TableSection = TableSection::new(|| section(include_str!("settings.txt"), "user's settings"));
+static USER_SETTINGS: TableSection =
+    TableSection::new(|| section(include_str!("settings.txt"), "user's settings"));
 /// The hooks that git runs for a person. `core.hooksPath` may name a directory with other files in it.
 const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change post-merge \
     post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase prepare-commit-msg \
@@ -68,11 +69,12 @@ impl WritablePaths {
     /// The paths of a job in `cwd` which can write to `roots`.
     pub fn new(cwd: &Path, roots: &[PathBuf], project: Option<&Project>, env: &Vars) -> Self {
         let roots: Vec<_> = roots.iter().filter_map(|root| paths::resolve(root)).collect();
-        let is_ours = |root: &PathBuf| !cwd.starts_with(root) && root.iter().any(|it| it == layout::STORES);
+        let is_ours =
+            |root: &PathBuf| !cwd.starts_with(root) && root.iter().any(|it| it == layout::PROJECT_DIRS);
         let is_generated = |root: &PathBuf| root != cwd && TOOLS_OWN.iter().any(|name| root.ends_with(name));
         let places = roots.iter().filter(|root| !is_ours(root) && !is_generated(root)).cloned().collect();
         let named = project.map_or_else(Vec::new, |project| {
-            let top = if cwd.starts_with(&project.store) { top_of(cwd) } else { &project.root };
+            let top = if cwd.starts_with(&project.data_dir) { top_of(cwd) } else { &project.root };
             named_paths(project.repo.iter().flat_map(|repo| &repo.write), project, top, env)
         });
         let variables = users_settings().map(|(name, ..)| name);
@@ -150,7 +152,7 @@ impl WritablePaths {
 
     /// Whether `path` is the `.git` of a worktree that Laneway has made for the job. That file is not the user's.
     pub(super) fn is_worktrees_pointer(&self, path: &Path) -> bool {
-        self.cwd.iter().any(|part| part == layout::STORES) && path == top_of(&self.cwd).join(".git")
+        self.cwd.iter().any(|part| part == layout::PROJECT_DIRS) && path == top_of(&self.cwd).join(".git")
     }
 
     /// The file `name` in the git directory of the job's checkout.
@@ -275,7 +277,7 @@ impl<'a> SettingsSearch<'a> {
 
     /// Adds a path that a config names. Any part of it that the job can write may come to be a link.
     fn add_path(&mut self, path: &Path, kind: SettingKind) {
-        let path = paths::without_parents(path);
+        let path = paths::resolve_dot_dots(path);
         let owner = self.writable.roots.iter().find(|root| path.starts_with(root) && path != **root);
         match owner.and_then(|owner| Some((owner, path.strip_prefix(owner).ok()?))) {
             Some((owner, name)) => self.add(owner, name, kind),
@@ -318,7 +320,7 @@ impl<'a> SettingsSearch<'a> {
 
 /// Each variable that moves a directory of the user's settings, where that is otherwise, and the names in it.
 fn users_settings() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    let rows = USERS.iter().filter_map(|row| row.split_once(": "));
+    let rows = USER_SETTINGS.iter().filter_map(|row| row.split_once(": "));
     rows.filter_map(|(place, names)| place.split_once(' ').map(|(name, default)| (name, default, names)))
 }
 

@@ -84,7 +84,7 @@ impl SettingsBefore {
         let mut frozen: Vec<_> = nearby.iter().flat_map(|setting| self.to_freeze(setting)).collect();
         if let Sandbox::Own(own) = sandbox {
             let is_setting = |path: &PathBuf| nearby.iter().any(|setting| setting.path.starts_with(path));
-            let closed = own.closed.iter().map(|name| self.writable.cwd.join(name));
+            let closed = own.unwritable.iter().map(|name| self.writable.cwd.join(name));
             frozen.extend(closed.filter(|path| is_setting(path) && !self.writable.works_in(path)));
         }
         frozen.retain(|path| !path.is_symlink());
@@ -123,17 +123,17 @@ impl SettingsBefore {
     /// otherwise be put back after it has been undone.
     pub fn adopt(&mut self, other: &Self) {
         for SettingsPath { path, .. } in other.settings.intersection(&self.settings) {
-            if other.below(path).chain(self.below(path)).next().is_none() || other.is_protected(path) {
+            if other.below(path).chain(self.below(path)).next().is_none() || other.was_read_only(path) {
                 continue;
             }
-            self.files.retain(|file, _| !file.starts_with(path) || other.is_protected(file));
-            let unprotected = other.below(path).filter(|(file, _)| !other.is_protected(file));
+            self.files.retain(|file, _| !file.starts_with(path) || other.was_read_only(file));
+            let unprotected = other.below(path).filter(|(file, _)| !other.was_read_only(file));
             self.files.extend(unprotected.map(|(file, noted)| (file.clone(), noted.clone())));
         }
     }
 
     /// Whether the job cannot have changed `path`.
-    pub fn is_protected(&self, path: &Path) -> bool {
+    pub fn was_read_only(&self, path: &Path) -> bool {
         let is_in_place = |frozen: &Path, was| frozen.parent().and_then(identity) == Some(was);
         self.held.iter().any(|(frozen, was)| path.starts_with(frozen) && is_in_place(frozen, *was))
     }

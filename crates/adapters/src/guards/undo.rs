@@ -28,7 +28,7 @@ use crate::{keeper::job_directory, os::FileStamp, toolchains::read_text};
 /// The directory in a job's that keeps what was undone.
 const KEPT: &str = "undone";
 /// How many files a warning names.
-const NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 /// What came of a watch.
 #[derive(Default)]
@@ -92,7 +92,7 @@ struct Undoer<'a> {
 impl Undoer<'_> {
     fn undo(&mut self, setting: &SettingsPath) {
         let before = self.before;
-        if before.is_protected(&setting.path) {
+        if before.was_read_only(&setting.path) {
             return;
         }
         let mut now = files::list(setting, &mut self.missing);
@@ -123,7 +123,7 @@ impl Undoer<'_> {
     fn accept(&mut self, path: &Path, now: Option<&FileContent>) -> bool {
         let is_later =
             path.ancestors().find_map(FileStamp::at).is_some_and(|it| it.changed_at > self.ended_at);
-        if is_later || self.before.is_protected(path) {
+        if is_later || self.before.was_read_only(path) {
             return true;
         }
         let was = self.before.below(path).next().map(|(_, noted)| &noted.content);
@@ -175,7 +175,7 @@ impl Undoer<'_> {
     fn finish(mut self) -> UndoResult {
         let SettingsBefore { writable, stash, frozen, .. } = self.before;
         let named =
-            |paths: &BTreeSet<PathBuf>| text::listed_up_to(NAMED, paths.iter().map(|it| it.display()));
+            |paths: &BTreeSet<PathBuf>| text::listed_up_to(MAX_NAMED, paths.iter().map(|it| it.display()));
         self.undone.retain(|path| !writable.is_worktrees_pointer(path));
         let mut warnings = Vec::new();
         if !self.undone.is_empty() {

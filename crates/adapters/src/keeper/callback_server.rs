@@ -109,7 +109,7 @@ pub async fn call(env: &Vars, call: Callback) -> CallbackResponse {
     let socket = env.get(SOCKET).and_then(|json| serde_json::from_str::<Socket>(json).ok());
     let (socket, token) = socket.zip(env.get(TOKEN)).ok_or("only the worker of a job can call this")?;
     let exchange = async {
-        let mut lines = socket.dial().await?;
+        let mut lines = socket.connect_raw().await?;
         lines.send(CallbackRequest { token: token.to_owned(), call }).await?;
         lines.receive().await
     };

@@ -19,7 +19,7 @@ use crate::{
 
 const OUT_DIR: &str = "place";
 const TURN: &str = "turn";
-const CHECKS: &str = "checks";
+const ADDED_FILES: &str = "checks";
 
 /// The checkpoint of one attempt. Only a successor needs it, so failing to write it does not stop the attempt.
 pub(super) struct Checkpoint {
@@ -72,13 +72,13 @@ impl Checkpoint {
     }
 
     /// The file that lists the new files which the worktree had before its checks.
-    pub fn checks(&self) -> PathBuf {
-        self.log.with_extension(CHECKS)
+    pub fn added_files_path(&self) -> PathBuf {
+        self.log.with_extension(ADDED_FILES)
     }
 
     /// Deletes the checkpoint, once the log has the attempt's end.
     pub fn remove(&self) {
-        for extension in [OUT_DIR, TURN, CHECKS] {
+        for extension in [OUT_DIR, TURN, ADDED_FILES] {
             let _ = fs::remove_file(self.log.with_extension(extension));
         }
     }

@@ -131,7 +131,7 @@ impl SupervisorConnection {
         missed.for_each(|entry| self.reply(Reply::Event(entry.clone())));
     }
 
-    pub fn finish(&mut self, end: Entry) {
+    pub fn announce_end(&mut self, end: Entry) {
         self.milestones.clear();
         if std::mem::take(&mut self.watched) {
             self.reply(Reply::Event(end));

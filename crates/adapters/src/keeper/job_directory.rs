@@ -71,7 +71,7 @@ fn open_out(out_dir: &Path) -> io::Result<Dir> {
 
 /// The lane's directory that holds `out_dir`, and the name of `path` in it. Both directories are made if need be.
 fn open_lane<'a>(out_dir: &Path, path: &'a Path) -> io::Result<(Dir, &'a Path)> {
-    let top = layout::lane_around(out_dir).ok_or(io::ErrorKind::InvalidInput)?;
+    let top = layout::lane_of_out_dir(out_dir).ok_or(io::ErrorKind::InvalidInput)?;
     let open = || Dir::open_ambient_dir(top, ambient_authority());
     let lane = open().or_else(|_| std::fs::create_dir_all(top).and_then(|()| open()))?;
     lane.create_dir_all(out_dir.strip_prefix(top).map_err(io::Error::other)?)?;
@@ -97,6 +97,6 @@ pub(super) fn list_artifacts(out_dir: &Path, end: &mut AttemptEnd) {
     end.artifacts = paths.map(|entry| entry.path().to_string_lossy().into_owned().into()).collect();
     if files.next().is_some() {
         let text = format!("only the first {} files in {} are listed", limits::ARTIFACTS, out_dir.display());
-        end.report.warn(&text);
+        end.summary.warn(&text);
     }
 }

@@ -17,13 +17,13 @@ pub(super) struct KeptWorker {
 
 impl KeptWorker {
     /// Does `work`, and meanwhile ends the worker if it acts although it has no job.
-    pub async fn watch_during<T>(&mut self, work: impl Future<Output = T>) -> T {
+    pub async fn kill_if_active_during<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         let Some((launch, idle)) = &mut self.running else { return work.await };
         let action = tokio::select! {
             // What the worker did before the next job came must not become a part of that job.
             biased;
-            action = idle.watch() => action,
+            action = idle.wait_for_stray_action() => action,
             done = &mut work => return done,
         };
         let text = format!("{} {action} while it had no job, so its process was ended", launch.product.label);

@@ -69,13 +69,13 @@ impl LockFile {
         entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(EXTENSION)?.to_owned()))
     }
 
-    pub fn names_attempt(&self, attempt: AttemptId) -> bool {
+    pub fn is_last_begun(&self, attempt: AttemptId) -> bool {
         self.contents.trim_end() == attempt.to_string()
     }
 
     /// Resolves once no crash can make this attempt look as if it had not begun. The disk is at work from the
     /// call on, and keeps no other lane in this process waiting.
-    pub fn begin(&mut self, attempt: AttemptId) -> impl Future<Output = io::Result<()>> + use<> {
+    pub fn record_begun(&mut self, attempt: AttemptId) -> impl Future<Output = io::Result<()>> + use<> {
         // At a fixed width the write changes no metadata, which makes the sync cheap.
         self.contents = format!("{:<47}\n", attempt.to_string());
         let (mut file, contents) = (Arc::clone(&self.file), self.contents.clone());

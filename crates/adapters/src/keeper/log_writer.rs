@@ -24,7 +24,7 @@ pub(super) struct LogWriter {
     seq: u64,
     bytes: u64,
     pub secrets: Vars,
-    pub report: AttemptSummary,
+    pub summary: AttemptSummary,
 }
 
 impl LogWriter {
@@ -45,13 +45,13 @@ impl LogWriter {
 
     /// Picks up a log that an earlier keeper left open.
     pub fn reopen(logs: &LogFiles, attempt: AttemptId) -> Self {
-        let (mut report, mut seq, mut began) = (AttemptSummary::default(), 0, None);
+        let (mut summary, mut seq, mut began) = (AttemptSummary::default(), 0, None);
         for entry in entries(logs, attempt) {
-            report.absorb(&entry.event);
-            report.worked = entry.at.since(*began.get_or_insert(entry.at));
+            summary.absorb(&entry.event);
+            summary.worked = entry.at.since(*began.get_or_insert(entry.at));
             seq = entry.seq;
         }
-        let mut writer = Self { seq, report, ..Self::open(logs, attempt) };
+        let mut writer = Self { seq, summary, ..Self::open(logs, attempt) };
         // The last line may be torn.
         writer.with_file(|file| file.write_all(b"\n"));
         writer
@@ -65,7 +65,7 @@ impl LogWriter {
                 *text = text::clip_middle(text, limits::EVENT_BYTES).into_owned();
             }
         }
-        self.report.absorb(&event);
+        self.summary.absorb(&event);
         let was_full = self.is_full();
         if was_full && !event.is_milestone() {
             return None;
@@ -79,7 +79,7 @@ impl LogWriter {
         if self.is_full() && !was_full {
             let text =
                 format!("the log reached {} MiB, and leaves out what followed", limits::LOG_BYTES >> 20);
-            self.report.warn(&text);
+            self.summary.warn(&text);
         }
         entry.event.is_milestone().then_some(entry)
     }
@@ -103,8 +103,8 @@ impl LogWriter {
     fn open(logs: &LogFiles, attempt: AttemptId) -> Self {
         let path = logs.path(attempt);
         let file = File::options().create(true).append(true).open(&path).map(BufWriter::new);
-        let (secrets, report) = Default::default();
-        Self { attempt: attempt.number, path, file, seq: 0, bytes: 0, secrets, report }
+        let (secrets, summary) = Default::default();
+        Self { attempt: attempt.number, path, file, seq: 0, bytes: 0, secrets, summary }
     }
 
     fn number(&mut self, event: Event) -> Entry {

@@ -130,13 +130,13 @@ impl Keeper {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
         loop {
             // A result that is only in memory would die with this keeper.
-            let must_stay = self.log_again();
+            let must_stay = self.retry_logging_end();
             if self.is_duplicate || (self.connection.retiring && !must_stay) {
                 return;
             }
             let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
             let next = timeout_at(until, self.connection.next());
-            let mut request = match self.worker.watch_during(next).await {
+            let mut request = match self.worker.kill_if_active_during(next).await {
                 Ok(request) => request,
                 Err(_) if must_stay => continue,
                 Err(_) => return,
@@ -173,11 +173,11 @@ impl Keeper {
             Err(conflict) => {
                 let mut end = AttemptEnd::bare(Ending::Canceled, Default::default());
                 conflict.apply_to(&mut end, &out_dir);
-                return self.close(id, LogWriter::create(&self.logs, &attempt), end, None);
+                return self.end_attempt(id, LogWriter::create(&self.logs, &attempt), end, None);
             }
         };
         tracing::info!(product = %attempt.launch.product.id, "preparing");
-        let (synced, checkpoint) = (self.lock_file.begin(id), Checkpoint::of(&self.logs, id));
+        let (synced, checkpoint) = (self.lock_file.record_begun(id), Checkpoint::of(&self.logs, id));
         // In this order, no power cut can make the home's own attempt look like another's.
         let begun = async { synced.await.map(|()| ownership.note(JobProgress::begun(id.number))) };
         checkpoint.save_out_dir(&out_dir);
@@ -187,10 +187,10 @@ impl Keeper {
                 let watch = guards::watch_worker(&mut attempt, &self.home).await;
                 (self.take_turn(&mut attempt, &mut log).await, periods, watch)
             }
-            Err(ending) => (AttemptEnd::bare(ending, log.report.clone()), Vec::new(), Default::default()),
+            Err(ending) => (AttemptEnd::bare(ending, log.summary.clone()), Vec::new(), Default::default()),
         };
-        denials::add_advice(&attempt, self.home.outermost_path(), &mut end.report.denials);
-        if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::has_work(it, &end)) {
+        denials::add_advice(&attempt, self.home.outermost_path(), &mut end.summary.denials);
+        if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::needs_after_turn(it, &end)) {
             log.redact_end(&mut end);
             let turn = EndedTurn {
                 end: end.clone(),
@@ -210,21 +210,21 @@ impl Keeper {
         }
         let undone = watch.end().await;
         for text in &undone.warnings {
-            end.report.warn(text);
+            end.summary.warn(text);
             log.record(Event::Warning { text: text.clone() });
         }
         if let Some(spec) = &attempt.workdir_spec {
             let (timeout, home, connection) = (attempt.turn.timeout, &self.home, &mut self.connection);
             let after = AfterTurn { id, spec, timeout, home, connection };
-            self.worker.watch_during(after.run(&mut end, &mut log)).await;
+            self.worker.kill_if_active_during(after.run(&mut end, &mut log)).await;
             undone.block_affected_checks(spec.plan.as_ref(), &mut end.evidence);
             if let Some(text) = self.take_warning(&mut log) {
-                end.report.warn(&text);
+                end.summary.warn(&text);
             }
         }
         drop(periods);
         job_directory::list_artifacts(&out_dir, &mut end);
-        self.close(id, log, end, Some(ownership));
+        self.end_attempt(id, log, end, Some(ownership));
     }
 
     /// Gives the attempt's ending if it cannot have its turn.
@@ -235,7 +235,7 @@ impl Keeper {
         log: &mut LogWriter,
     ) -> Result<Vec<WorkPeriod>, Ending> {
         let preparing = workdir::before_turn(&self.home, attempt, log, &mut self.connection);
-        let prepared = self.worker.watch_during(preparing).await;
+        let prepared = self.worker.kill_if_active_during(preparing).await;
         self.take_warning(log);
         let written = job_directory::prepare(attempt);
         if let Err(error) = begun.await.and(written) {
@@ -259,7 +259,7 @@ impl Keeper {
             self.worker.running.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
         tracing::info!("the turn begins");
         let end = turn::run(attempt, worker.as_mut(), log, &mut self.connection, &self.callback_server).await;
-        tracing::info!(worker = end.report.pid, ending = %ending_kind(&end.ending), "the turn has ended");
+        tracing::info!(worker = end.summary.pid, ending = %ending_kind(&end.ending), "the turn has ended");
         end
     }
 
@@ -272,7 +272,7 @@ impl Keeper {
     }
 
     /// Logs the attempt's end, and tells the supervisor.
-    fn close(&mut self, id: AttemptId, log: LogWriter, end: AttemptEnd, ownership: Option<Ownership>) {
+    fn end_attempt(&mut self, id: AttemptId, log: LogWriter, end: AttemptEnd, ownership: Option<Ownership>) {
         tracing::info!(ending = %ending_kind(&end.ending), "the attempt has ended");
         // With nobody there to commit the result, the log is its only copy.
         let (entry, is_logged) = log.close(Event::End(end.into()), !self.connection.is_watched());
@@ -285,11 +285,11 @@ impl Keeper {
         // The job's next attempt may be another keeper's.
         drop(ownership);
         self.unlogged = (!is_logged).then(|| (id, entry.clone()));
-        self.connection.finish(entry);
+        self.connection.announce_end(entry);
     }
 
     /// Tries to write the end that a full disk kept out of the log. Says whether it is still out.
-    fn log_again(&mut self) -> bool {
+    fn retry_logging_end(&mut self) -> bool {
         // With its directory gone, nobody will come for it.
         if let Some((attempt, entry)) = self.unlogged.take()
             && self.home.logs().exists()
@@ -302,7 +302,7 @@ impl Keeper {
     }
 
     fn has_begun(&self, attempt: AttemptId) -> bool {
-        self.lock_file.names_attempt(attempt) || self.logs.path(attempt).exists()
+        self.lock_file.is_last_begun(attempt) || self.logs.path(attempt).exists()
     }
 
     async fn end_worker(&mut self) {

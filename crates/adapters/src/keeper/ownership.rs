@@ -41,7 +41,7 @@ pub(super) enum OwnershipConflict {
     /// Another keeper of this home is running the job, and has lost its socket for the moment.
     OtherKeeper,
     /// The job has got further than this home knows, or is running under another.
-    Ran,
+    RanElsewhere,
     /// This home is a copy of the one at this path, which would run it too.
     CopyOf(PathBuf),
 }
@@ -66,11 +66,11 @@ impl Ownership {
         let is_running = matches!(file.as_ref().map(File::try_lock), Some(Err(TryLockError::WouldBlock)));
         let ownership = Self { home, file };
         let Some(OwnershipRecord { home: owner, step }) = ownership.read() else {
-            return if is_running { Err(OwnershipConflict::Ran) } else { Ok(ownership) };
+            return if is_running { Err(OwnershipConflict::RanElsewhere) } else { Ok(ownership) };
         };
         match owner {
             _ if is_running && owner == ownership.home => Err(OwnershipConflict::OtherKeeper),
-            _ if is_running || step > known => Err(OwnershipConflict::Ran),
+            _ if is_running || step > known => Err(OwnershipConflict::RanElsewhere),
             Some(owner) if ownership.home.as_ref().is_some_and(|home| home.is_other_live_home(&owner)) => {
                 Err(OwnershipConflict::CopyOf(owner.path))
             }
@@ -124,7 +124,7 @@ impl OwnershipConflict {
                 original.display()
             )
         } else {
-            end.report.progress = Progress::Underway;
+            end.summary.progress = Progress::Underway;
             job_directory::list_artifacts(out_dir, end);
             "it has run since this home was backed up or copied, so it is not run again; its answer is in the home \
              that ran it. Look at its files, and resume it only if work is left"

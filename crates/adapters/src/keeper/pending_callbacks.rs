@@ -157,7 +157,7 @@ impl<'a> PendingCallbacks<'a> {
             Callback::Question(text) => {
                 self.messages += 1;
                 let left = self.attempt.turn.timeout.map(|time| time.saturating_sub(self.started.elapsed()));
-                let wait = callback::wait(self.attempt.question_wait.unwrap_or_default(), left);
+                let wait = callback::question_wait(self.attempt.question_wait.unwrap_or_default(), left);
                 self.question = Some(WaitingCall { reply, until: Instant::now() + wait });
                 CallbackEffect::Log(Event::Question(WorkerQuestion { text, until: now() + wait }))
             }

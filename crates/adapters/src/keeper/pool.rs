@@ -51,7 +51,7 @@ pub struct KeeperPool {
     home: Home,
     driver: Arc<dyn Driver>,
     binary: Option<PathBuf>,
-    custom: Vec<ProductId>,
+    custom_products: Vec<ProductId>,
     tasks: Mutex<HashMap<String, KeeperTask>>,
     idle: IdleKeepers,
 }
@@ -80,7 +80,14 @@ impl KeeperPool {
     /// With the path of a `laneway` binary, keepers are processes that outlive this one. Without, and for
     /// the `custom` products, they are tasks that use `driver`.
     pub fn new(home: Home, driver: Arc<dyn Driver>, binary: Option<PathBuf>, custom: Vec<ProductId>) -> Self {
-        Self { home, driver, binary, custom, tasks: Mutex::default(), idle: IdleKeepers::default() }
+        Self {
+            home,
+            driver,
+            binary,
+            custom_products: custom,
+            tasks: Mutex::default(),
+            idle: IdleKeepers::default(),
+        }
     }
 
     /// Connects to the keeper called `name`, if it is running. Also says whether it is outdated.
@@ -118,7 +125,7 @@ impl KeeperPool {
     }
 
     async fn start(&self, name: &str, product: &ProductId) -> io::Result<StartupStatus> {
-        if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom.contains(product)) {
+        if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom_products.contains(product)) {
             let mut command = Command::new(os::binary::runnable(binary));
             command.arg("keeper").arg(self.home.path()).arg(name);
             // Workers bring their own environment, and this process's may hold secrets.
@@ -164,7 +171,7 @@ impl Keepers for KeeperPool {
             Some((_, channel)) => (channel, false),
             None => connect_or_start(find, start).await.map_err(unreachable)?,
         };
-        let _task = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
+        let _task = AbortOnDropHandle::new(tokio::spawn(kill_when_frozen(self.home.clone(), name.clone())));
         let idle = Some((name, Arc::clone(&self.idle)));
         Ok(Box::new(KeeperChannel { channel, is_outdated, idle, _task }))
     }
@@ -206,7 +213,7 @@ impl Keepers for KeeperPool {
 
 /// Ends the keeper called `name` if it freezes, so that a successor takes over. A frozen one enforces no deadline and
 /// no credit stop, and hears no cancellation.
-async fn watch(home: Home, name: String) {
+async fn kill_when_frozen(home: Home, name: String) {
     loop {
         sleep(PROBE_POLL).await;
         if let Err(error) = socket(&home, &name).probe().await {

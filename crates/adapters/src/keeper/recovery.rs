@@ -44,36 +44,36 @@ impl Keeper {
         }
         let mut log = LogWriter::reopen(&self.logs, id);
         let failure = Failure::new(FailureKind::Interrupted, "its keeper or the machine died");
-        let mut end = AttemptEnd::bare(Ending::Failed(failure), log.report.clone());
+        let mut end = AttemptEnd::bare(Ending::Failed(failure), log.summary.clone());
         // The log is not synced as it grows, so it cannot prove that nothing was done.
-        end.report.progress = Progress::Underway;
+        end.summary.progress = Progress::Underway;
 
         if let (Err(conflict), Some(out_dir)) = (&ownership, &out_dir) {
             end.answer = turn.map(|turn| turn.end.answer).unwrap_or_default();
             conflict.apply_to(&mut end, out_dir);
-            return self.close(id, log, end, None);
+            return self.end_attempt(id, log, end, None);
         }
         tracing::warn!("its keeper or the machine died");
         // Its worker may have lived on, and must not run beside the one that resumes the thread.
         tree::kill_tagged(self.worker.tag.clone()).await;
         if let Some(out_dir) = &out_dir {
-            StableOutDir::give_back(out_dir);
+            StableOutDir::restore_job_out_dir(out_dir);
         }
-        SandboxStubFiles::recover(&SandboxStubFiles::record(self.home.path(), &self.worker.tag));
+        SandboxStubFiles::recover(&SandboxStubFiles::record_path(self.home.path(), &self.worker.tag));
         end_checks(&self.home, id.job).await;
         for text in SettingsWatch::recover(&self.home, id.job).await.warnings {
             log.record(Event::Warning { text });
         }
         if let Some(turn) = turn {
-            end = self.repeat_after_turn(id, turn, start, &mut log).await;
+            end = self.redo_checks_and_capture(id, turn, start, &mut log).await;
         }
         // What was undone after the turn had been noted is only in the log.
-        log.report.warnings.iter().for_each(|text| end.report.warn(text));
-        self.close(id, log, end, ownership.ok().flatten());
+        log.summary.warnings.iter().for_each(|text| end.summary.warn(text));
+        self.end_attempt(id, log, end, ownership.ok().flatten());
     }
 
     /// Checks and records the work of a turn that had ended, so that nobody pays for it twice.
-    async fn repeat_after_turn(
+    async fn redo_checks_and_capture(
         &mut self,
         id: AttemptId,
         mut turn: EndedTurn,
@@ -88,7 +88,7 @@ impl Keeper {
             spec.env = start.workdir_spec.as_ref().map_or(spec.env, |sent| sent.env.clone());
         }
         let text = "its keeper or the machine died after its turn, which was not repeated".to_owned();
-        end.report.warn(&text);
+        end.summary.warn(&text);
         log.record(Event::Warning { text });
 
         let periods: Result<Vec<_>, _> = roots.iter().map(|it| WorkPeriod::begin(&self.home, it)).collect();
@@ -110,7 +110,7 @@ impl Keeper {
             end.evidence.push(Evidence::not_run(id.job, reason));
         }
         if start.is_none() && had_secrets && !std::mem::take(&mut end.diff).is_empty() {
-            end.report.warn(
+            end.summary.warn(
                 "the text of the diff is left out, since the secrets to hide in it were lost in a restart; \
                  the change itself is whole",
             );

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     Entry, Event, Failure, FailureKind,
-    base::{SteerRefusal, limits, text, time::span},
+    base::{SteerRefusal, limits, text, time::duration_text},
     model::{
         AttemptEnd, Callback, Ending, LedgerRequest, Outcome, Progress, QuotaDecision, QuotaReading,
         environment::endpoints,
@@ -44,7 +44,7 @@ const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 /// How long a turn that has its whole answer gets to end, once credits pay. Only the user's hooks make that slow.
 const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
-const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
+const QUICK_REFUSAL_TIME: Duration = Duration::from_secs(5);
 const NO_ANSWER: &str = "the worker ended its turn without an answer";
 
 /// Runs the turn of `attempt` to its end, answering the connection all the while.
@@ -74,7 +74,7 @@ pub(super) async fn run(
         callbacks: PendingCallbacks::new(attempt, callback_server.open()),
         commands,
         steers: HashMap::new(),
-        gate_at: None,
+        credit_stop_at: None,
         stop: None,
     };
 
@@ -118,9 +118,8 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading = link.log.lock().report.quota.clone().unwrap_or_default().for_models(worker.model());
-    let gate =
-        attempt.allowance.as_ref().map_or(QuotaDecision::Open, |allowance| allowance.gate(&reading, now()));
+    let reading = link.log.lock().summary.quota.clone().unwrap_or_default().for_models(worker.model());
+    let gate = attempt.spending_policy.as_ref().map_or(QuotaDecision::Open, |it| it.gate(&reading, now()));
     if gate != QuotaDecision::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.
         link.log.lock().record(Event::Quota { reading });
@@ -158,7 +157,7 @@ struct RunningTurn<'a, 'j> {
     /// Whether the worker has taken each steering message, by its id.
     steers: HashMap<String, bool>,
     /// When a turn that credits pay for is stopped, even if it seems about to end.
-    gate_at: Option<Instant>,
+    credit_stop_at: Option<Instant>,
     /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
     stop: Option<(Ending, Instant)>,
 }
@@ -209,7 +208,7 @@ impl RunningTurn<'_, '_> {
         let is_taken = self.steers.get(&id).copied();
         if is_taken == Some(true) {
             self.connection.reply(Reply::Steered { id, result: Ok(()) });
-        } else if !is_ours || self.stop.is_some() || self.gate_at.is_some() {
+        } else if !is_ours || self.stop.is_some() || self.credit_stop_at.is_some() {
             self.connection.refuse_steer(id);
         } else if is_taken.is_none() && self.callbacks.answer(&text) {
             self.steers.insert(id.clone(), true);
@@ -230,7 +229,7 @@ impl RunningTurn<'_, '_> {
                 }
                 self.connection.announce(entry);
             }
-            TurnEvent::Continued => self.check_credits(),
+            TurnEvent::NoLongerConcluding => self.check_credits(),
             TurnEvent::Question((_, reply)) if reply.is_closed() => {}
             TurnEvent::Question(call) => self.handle_callback(CallbackEvent::Call(call)),
             TurnEvent::SteerTaken(id) => {
@@ -242,13 +241,13 @@ impl RunningTurn<'_, '_> {
 
     /// Stops a turn that would make another request on credits without a yes.
     fn check_credits(&mut self) {
-        let Some(allowance) = &self.attempt.allowance else { return };
-        let is_exceeded = |reading: &QuotaReading| allowance.is_exceeded(reading, now());
-        if !self.link.log.lock().report.quota.as_ref().is_some_and(is_exceeded) {
+        let Some(spending_policy) = &self.attempt.spending_policy else { return };
+        let is_exceeded = |reading: &QuotaReading| spending_policy.is_exceeded(reading, now());
+        if !self.link.log.lock().summary.quota.as_ref().is_some_and(is_exceeded) {
             return;
         }
         if self.link.is_concluding.load(Ordering::Relaxed) {
-            self.gate_at.get_or_insert(Instant::now() + CONCLUDING_GRACE);
+            self.credit_stop_at.get_or_insert(Instant::now() + CONCLUDING_GRACE);
         } else {
             self.interrupt(Ending::Gated);
         }
@@ -257,7 +256,7 @@ impl RunningTurn<'_, '_> {
     fn deadline(&self) -> Option<Instant> {
         match &self.stop {
             Some((_, drop_at)) => Some(*drop_at),
-            None => self.timeout_at().into_iter().chain(self.silent_at()).chain(self.gate_at).min(),
+            None => self.timeout_at().into_iter().chain(self.silent_at()).chain(self.credit_stop_at).min(),
         }
     }
 
@@ -272,13 +271,13 @@ impl RunningTurn<'_, '_> {
 
     fn check_time(&mut self) {
         let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
-        if has_passed(self.gate_at) {
+        if has_passed(self.credit_stop_at) {
             return self.interrupt(Ending::Gated);
         }
         let message = if has_passed(self.timeout_at()) {
             "its time ran out; resume it to go on, with a longer timeout".to_owned()
         } else if has_passed(self.silent_at()) {
-            let silence = span(self.attempt.silence.unwrap_or_default());
+            let silence = duration_text(self.attempt.silence.unwrap_or_default());
             format!("the worker was silent for {silence}; resume the job, or raise `limits.silenceMinutes`")
         } else {
             return;
@@ -290,7 +289,7 @@ impl RunningTurn<'_, '_> {
         if self.stop.is_some() {
             return;
         }
-        let prompted = self.link.log.lock().report.progress > Progress::Unsent;
+        let prompted = self.link.log.lock().summary.progress > Progress::Unsent;
         let grace = if self.abilities.interrupts && prompted { INTERRUPT_GRACE } else { Duration::ZERO };
         let _ = self.commands.send(TurnCommand::Interrupt);
         self.stop = Some((ending, Instant::now() + grace));
@@ -300,8 +299,8 @@ impl RunningTurn<'_, '_> {
         for (id, _) in self.steers.into_iter().filter(|(_, is_taken)| !is_taken) {
             self.connection.refuse_steer(id);
         }
-        let mut report = self.link.log.lock().report.clone();
-        report.worked = self.started.elapsed();
+        let mut summary = self.link.log.lock().summary.clone();
+        summary.worked = self.started.elapsed();
         let returned = outcome.is_some();
         let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
         let has_answer = !answer.trim().is_empty();
@@ -312,14 +311,14 @@ impl RunningTurn<'_, '_> {
             (None, None) if returned => Ending::Failed(Failure::new(FailureKind::Error, NO_ANSWER)),
             (None, None) => Ending::Gated,
         };
-        if report.progress == Progress::Sent
-            && (has_answer || may_have_worked(&ending, self.abilities, report.worked))
+        if summary.progress == Progress::Sent
+            && (has_answer || may_have_worked(&ending, self.abilities, summary.worked))
         {
-            report.progress = Progress::Underway;
+            summary.progress = Progress::Underway;
         }
         // Claude Code reports only what has changed, so a turn on credits may have had no reading of its own.
-        let is_on_credits = report.quota.as_ref().is_some_and(|reading| reading.is_on_credits(now()));
-        report.on_credits |= is_on_credits && report.progress == Progress::Underway;
+        let is_on_credits = summary.quota.as_ref().is_some_and(|reading| reading.is_on_credits(now()));
+        summary.on_credits |= is_on_credits && summary.progress == Progress::Underway;
         if !has_answer {
             answer = std::mem::take(&mut self.link.last_text.lock());
         }
@@ -327,10 +326,10 @@ impl RunningTurn<'_, '_> {
         if answer.len() > limits::ANSWER_BYTES + 1024 {
             answer = text::clip_middle(&answer, limits::ANSWER_BYTES).into_owned();
             let limit = limits::ANSWER_BYTES >> 20;
-            report.warn(&format!("the answer was over {limit} MiB, and its middle was cut"));
+            summary.warn(&format!("the answer was over {limit} MiB, and its middle was cut"));
         }
         let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
-        AttemptEnd { answer, exit_code, stderr, ..AttemptEnd::bare(ending, report) }
+        AttemptEnd { answer, exit_code, stderr, ..AttemptEnd::bare(ending, summary) }
     }
 }
 
@@ -340,7 +339,7 @@ fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> boo
         // A worker that reports only at the end is taken at its word if it refuses at once. Later on, the same
         // words may be about a login that expired on the way.
         Ending::Failed(failure) if failure.kind.precedes_work() => {
-            !abilities.streams && took > PROMPT_REFUSAL
+            !abilities.streams && took > QUICK_REFUSAL_TIME
         }
         // Codex reports a command only after starting it.
         Ending::Failed(Failure { kind: FailureKind::Interrupted | FailureKind::Timeout, .. }) => true,
@@ -369,7 +368,7 @@ enum TurnEvent {
     Milestone(Entry),
     SteerTaken(String),
     /// A turn that seemed about to end has more to do.
-    Continued,
+    NoLongerConcluding,
     /// The worker has asked through its own protocol.
     Question(PendingCall),
 }
@@ -405,7 +404,7 @@ impl Link for TurnLink<'_> {
 
     fn set_concluding(&self, is_concluding: bool) {
         if self.is_concluding.swap(is_concluding, Ordering::Relaxed) && !is_concluding {
-            let _ = self.events.send(TurnEvent::Continued);
+            let _ = self.events.send(TurnEvent::NoLongerConcluding);
         }
     }
 

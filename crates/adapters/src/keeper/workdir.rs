@@ -78,11 +78,13 @@ pub(super) async fn before_turn(
     }
     if has_worktree {
         let renamed = [(std::mem::replace(&mut turn.cwd, workdir.cwd.clone()), workdir.cwd.clone())];
-        packet.iter_mut().chain([&mut turn.prompt]).for_each(|text| *text = packet::rename(text, &renamed));
+        for text in packet.iter_mut().chain([&mut turn.prompt]) {
+            *text = packet::replace_paths(text, &renamed);
+        }
     }
     // No project's settings are among the caches.
     let is_elsewhere =
-        |path: &&PathBuf| !path.starts_with(&workdir.top) && !path.starts_with(&spec.project.store);
+        |path: &&PathBuf| !path.starts_with(&workdir.top) && !path.starts_with(&spec.project.data_dir);
     let roots = launch.writable.iter().filter(is_elsewhere).filter_map(|path| paths::resolve(path));
     let roots = roots.chain([workdir.top.clone()]).filter(|_| launch.authority > Authority::ReadOnly);
     let periods = roots.map(|root| WorkPeriod::begin(home, &root));
@@ -98,8 +100,8 @@ fn restrict_settings(home: &Home, launch: &mut Launch, worktree: Option<&Path>) 
 }
 
 /// Whether a turn that came to `end` leaves anything to check or to record.
-pub(super) fn has_work(spec: &WorkdirSpec, end: &AttemptEnd) -> bool {
-    end.report.progress > Progress::Unsent
+pub(super) fn needs_after_turn(spec: &WorkdirSpec, end: &AttemptEnd) -> bool {
+    end.summary.progress > Progress::Unsent
         && (spec.plan.is_some() || spec.worktree.is_some() || spec.records_in_place)
 }
 
@@ -118,20 +120,20 @@ impl AfterTurn<'_> {
     pub async fn run(mut self, end: &mut AttemptEnd, log: &mut LogWriter) {
         const UNRECORDED: &str = "its diff could not be recorded: reading its files took too long";
         let Self { id, spec, home, .. } = self;
-        if end.report.progress == Progress::Unsent && spec.worktree.is_some() {
+        if end.summary.progress == Progress::Unsent && spec.worktree.is_some() {
             return;
         }
         let needs_checks = end.ending == Ending::Answered && spec.plan.is_some();
         let mut is_canceled = end.ending == Ending::Canceled;
-        let note = Checkpoint::of(&LogFiles::new(home), id).checks();
+        let note = Checkpoint::of(&LogFiles::new(home), id).added_files_path();
         let begin = AfterTurnWork::begin_or_resume(home, spec, &note);
-        let Some(begun) = self.read(&mut is_canceled, begin).await else {
+        let Some(begun) = self.in_time(&mut is_canceled, begin).await else {
             if needs_checks && is_canceled {
                 end.ending = Ending::Canceled;
             } else if needs_checks {
                 end.evidence.push(Evidence::not_run(id.job, "reading the worktree took too long"));
             }
-            return end.report.warn(UNRECORDED);
+            return end.summary.warn(UNRECORDED);
         };
         let mut work = match begun {
             Ok(work) => work,
@@ -148,23 +150,23 @@ impl AfterTurn<'_> {
             }
         }
         tracing::debug!("recording its change");
-        if self.read(&mut is_canceled, work.record()).await.is_none() {
-            end.report.warn(UNRECORDED);
+        if self.in_time(&mut is_canceled, work.record()).await.is_none() {
+            end.summary.warn(UNRECORDED);
         }
         work.finish().put_on(end);
     }
 
-    /// Does `reading` unless it takes too long. A cancelled job's change is wanted too, so that only shortens its time.
-    async fn read<T>(&mut self, is_canceled: &mut bool, reading: impl Future<Output = T>) -> Option<T> {
-        let (grace, mut reading) = (grace(self.spec), pin!(reading));
+    /// Does `work` unless it takes too long. A cancelled job's change is wanted too, so that only shortens its time.
+    async fn in_time<T>(&mut self, is_canceled: &mut bool, work: impl Future<Output = T>) -> Option<T> {
+        let (grace, mut work) = (grace(self.spec), pin!(work));
         if !*is_canceled {
             let limit = self.timeout.map_or(Duration::MAX, |limit| limit.max(grace));
-            match self.connection.serve_until(self.id, None, timeout(limit, &mut reading)).await {
+            match self.connection.serve_until(self.id, None, timeout(limit, &mut work)).await {
                 Some(read) => return read.ok(),
                 None => *is_canceled = true,
             }
         }
-        timeout(grace, reading).await.ok()
+        timeout(grace, work).await.ok()
     }
 }
 

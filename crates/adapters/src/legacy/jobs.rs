@@ -83,7 +83,7 @@ impl ImportPlan<'_> {
         let last = jobs.last().map_or(JobId(0), |(_, old)| old.id);
         let (mut origins, mut summaries) = (HashMap::new(), Vec::new());
         for (lane, old) in jobs {
-            let name = ["job", &old.id.to_string(), &old.created_at.0.precisely()];
+            let name = ["job", &old.id.to_string(), &old.created_at.0.to_rfc3339()];
             let parent = old.parent_job_id.and_then(|parent| origins.get(&parent).cloned());
             // A follow-up has its parent's authority, which must be no more than the config gives now.
             let product = self.draft.config().product(&old.worker);

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::paths;
 
-const ASSIGNMENT: [&str; 4] = ["role", "model", "effort", "speed"];
+const SETTING_KEYS: [&str; 4] = ["role", "model", "effort", "speed"];
 
 pub(super) struct OldLanes {
     /// The lanes, in the plugin's order.
@@ -32,8 +32,8 @@ struct Lane {
     product: ProductId,
     /// The config that declares it.
     file: Option<PathBuf>,
-    /// The values of [`ASSIGNMENT`].
-    assignment: [Option<String>; 4],
+    /// The values of [`SETTING_KEYS`].
+    settings: [Option<String>; 4],
     stored: Option<StoredLane>,
 }
 
@@ -77,7 +77,7 @@ impl OldLanes {
 
 impl Lane {
     fn bare(id: LaneId, product: ProductId) -> Self {
-        Self { id, product, file: None, assignment: Default::default(), stored: None }
+        Self { id, product, file: None, settings: Default::default(), stored: None }
     }
 }
 
@@ -90,12 +90,12 @@ impl ImportPlan<'_> {
             for key in entry.unknown.keys().filter(|key| !key.starts_with('_')) {
                 self.problem(file, format!("{name}: `{key}` is not a setting of a lane, so it was left out"));
             }
-            let assignment = [&entry.role, &entry.model, &entry.effort, &entry.speed].map(non_blank);
+            let settings = [&entry.role, &entry.model, &entry.effort, &entry.speed].map(non_blank);
             let Entry { id, worker, .. } = entry;
             match lanes.iter().find(|lane| lane.id == id) {
-                Some(first) if (&first.product, &first.assignment) == (&worker, &assignment) => {}
+                Some(first) if (&first.product, &first.settings) == (&worker, &settings) => {}
                 Some(_) => self.note(file, format!("{name} is declared twice; the first counts")),
-                None => lanes.push(Lane { file: Some(file.clone()), assignment, ..Lane::bare(id, worker) }),
+                None => lanes.push(Lane { file: Some(file.clone()), settings, ..Lane::bare(id, worker) }),
             }
         }
         if lanes.is_empty() {
@@ -124,7 +124,7 @@ impl ImportPlan<'_> {
                 None => lanes.push_mut(Lane::bare(id, stored.worker.clone())),
             };
             let newer = [&stored.role, &stored.model, &stored.effort, &stored.speed].map(non_blank);
-            lane.assignment.iter_mut().zip(newer).for_each(|(value, newer)| *value = newer.or(value.take()));
+            lane.settings.iter_mut().zip(newer).for_each(|(value, newer)| *value = newer.or(value.take()));
             // A thread belongs to the product that began it.
             lane.stored = Some(stored).filter(|stored| stored.worker == lane.product);
         }
@@ -135,7 +135,7 @@ impl ImportPlan<'_> {
     pub(super) fn offer_lanes(&mut self, store: &Path, old_lanes: &OldLanes, jobs: &[JobSummary]) {
         for lane in &old_lanes.all {
             let mut entry = json!({ "id": lane.id, "worker": lane.product });
-            for (key, value) in ASSIGNMENT.iter().zip(&lane.assignment).filter(|(_, value)| value.is_some()) {
+            for (key, value) in SETTING_KEYS.iter().zip(&lane.settings).filter(|(_, value)| value.is_some()) {
                 entry[key] = json!(value);
             }
             let root = paths::expand(&self.draft.config().workspace_root, self.options.env);

@@ -75,7 +75,7 @@ impl<'a> ImportPlan<'a> {
             let advice = "if it is yours, copy it to a folder of its own";
             plan.note(file, format!("is in a workspace, so it was not read; {advice}"));
         }
-        plan.read_workers(sources);
+        plan.read_workers_plugin(sources);
         plan.read_ladder(sources);
         Ok(plan)
     }
@@ -111,7 +111,7 @@ impl<'a> ImportPlan<'a> {
 }
 
 /// Whether the home's user has imported, or has declined to.
-pub fn is_settled(home: &Home) -> bool {
+pub fn is_imported_or_declined(home: &Home) -> bool {
     ImportedSettings::path(home).exists()
 }
 

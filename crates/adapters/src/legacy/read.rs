@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::ImportPlan;
-use crate::{config::SYNTAX, drivers::well_formed};
+use crate::{config::SYNTAX, drivers::fix_surrogates};
 
 const FILE_BYTES: u64 = 256 << 20;
 
@@ -44,7 +44,7 @@ impl ImportPlan<'_> {
 
     /// A file that holds one JSON object.
     pub(super) fn json<T: DeserializeOwned>(&mut self, file: &Path) -> Result<T, ReadFailure> {
-        match jsonc_parser::parse_to_serde_value(&well_formed(self.text(file)?), &SYNTAX) {
+        match jsonc_parser::parse_to_serde_value(&fix_surrogates(self.text(file)?), &SYNTAX) {
             Ok(value @ Value::Object(_)) => typed(value).map_err(|error| self.unusable(file, error)),
             Ok(_) => Err(self.unusable(file, "it must hold a JSON object")),
             Err(error) => Err(self.unusable(file, format!("it is not valid JSON: {error}"))),
@@ -62,7 +62,7 @@ impl ImportPlan<'_> {
                 format!("it is not one JSON object, from column {}", error.column())
             };
             let value =
-                line.and_then(|line| serde_json::from_str(&well_formed(line.into())).map_err(not_json));
+                line.and_then(|line| serde_json::from_str(&fix_surrogates(line.into())).map_err(not_json));
             value.and_then(typed).map_err(|error| self.problem(file, format!("line {number}: {error}"))).ok()
         };
         Ok(lines.filter_map(record).collect())
@@ -146,7 +146,7 @@ mod tests {
         )) {
             let escape = |unit: &u16| if *unit == 0x5c { r"\\".into() } else { format!("\\u{unit:04x}") };
             let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
-            let read: String = serde_json::from_str(&well_formed(json)).unwrap();
+            let read: String = serde_json::from_str(&fix_surrogates(json)).unwrap();
             assert_eq!(read, String::from_utf16_lossy(&units));
         }
     }

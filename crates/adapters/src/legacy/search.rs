@@ -101,14 +101,14 @@ impl OldFiles {
             // A checkout of a plugin is no workspace, if it is the very folder that was named.
             let is_workspace = |up: &Path| has_any(up, &[".git", LEDGER]) && !(up == root && is_plugin(up));
             let mut above = directory.ancestors().take_while(|up| up.starts_with(&root));
-            let is_foreign = !is_own && above.any(is_workspace);
+            let is_untrusted = !is_own && above.any(is_workspace);
             match name(&directory) {
                 ".git" => walk.skip_current_dir(),
                 "node_modules" => {
-                    found.add_directory(&directory.join(WORKERS), false, is_foreign);
+                    found.add_directory(&directory.join(WORKERS), false, is_untrusted);
                     walk.skip_current_dir();
                 }
-                _ => found.add_directory(&directory, directory == root, is_foreign),
+                _ => found.add_directory(&directory, directory == root, is_untrusted),
             }
         }
         Ok(found)
@@ -127,7 +127,7 @@ impl OldFiles {
         folders.filter(|folder| has_any(folder, &["inbox", "models.json"])).collect()
     }
 
-    fn add_directory(&mut self, directory: &Path, is_named: bool, is_foreign: bool) {
+    fn add_directory(&mut self, directory: &Path, is_search_root: bool, is_untrusted: bool) {
         let name = name(directory);
         if name.ends_with("api-history") {
             return add(&mut self.histories, directory.to_owned());
@@ -137,8 +137,9 @@ impl OldFiles {
         {
             return add(&mut self.ledgers, directory.to_owned());
         }
-        let has_config = is_named || is_plugin(directory) || directory.join("storages").join(STORE).exists();
-        let is_state = (is_named || name == "supa") && has_any(directory, &STATE_FILES);
+        let has_config =
+            is_search_root || is_plugin(directory) || directory.join("storages").join(STORE).exists();
+        let is_state = (is_search_root || name == "supa") && has_any(directory, &STATE_FILES);
         for (is_there, kind, path) in [
             (has_config, &mut self.configs, directory.join("config.json")),
             (true, &mut self.stores, directory.join(STORE)),
@@ -146,7 +147,7 @@ impl OldFiles {
             (is_state, &mut self.states, directory.to_owned()),
         ] {
             if is_there {
-                add(if is_foreign { &mut self.untrusted } else { kind }, path);
+                add(if is_untrusted { &mut self.untrusted } else { kind }, path);
             }
         }
     }

@@ -107,7 +107,7 @@ impl ImportPlan<'_> {
             };
             let worked = Duration::from_millis(run.ms.unwrap_or(0));
             let [child, route] = [run.child, run.route].map(Option::unwrap_or_default);
-            let origin = ["run", &run.at.0.precisely(), &child, &route];
+            let origin = ["run", &run.at.0.to_rfc3339(), &child, &route];
             self.add_record(&origin, LegacyData::Run { at: run.at.0, status, worked, usage });
         }
     }

@@ -151,7 +151,7 @@ impl ImportPlan<'_> {
             } else {
                 TierCondition::Cooling { reason, until }
             };
-            self.add_record(&["mark", &key, &at.0.precisely()], LegacyData::Mark { route, condition });
+            self.add_record(&["mark", &key, &at.0.to_rfc3339()], LegacyData::Mark { route, condition });
         }
     }
 
@@ -160,7 +160,7 @@ impl ImportPlan<'_> {
             let Some(Probe { ok, at, answer, error }) = self.record(file, &key, record) else { continue };
             let Some(route) = route_named(&format!("codex {key}")) else { continue };
             let pin = ProbeResult { ok, at: at.0, text: answer.or(error).unwrap_or_default() };
-            self.add_record(&["probe", &key, &at.0.precisely()], LegacyData::Probe { route, pin });
+            self.add_record(&["probe", &key, &at.0.to_rfc3339()], LegacyData::Probe { route, pin });
         }
     }
 }

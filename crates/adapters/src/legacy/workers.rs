@@ -47,7 +47,7 @@ struct Tables {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn read_workers(&mut self, sources: &OldFiles) {
+    pub(super) fn read_workers_plugin(&mut self, sources: &OldFiles) {
         let mut declared = OldConfig::default();
         for file in &sources.configs {
             match self.json(file) {

@@ -15,7 +15,7 @@ use tokio::process::Command;
 pub use super::mounts::{can_mount, mount};
 
 /// Temporary directories and harmless devices, which any program expects to write to.
-pub const SHARED: [&str; 10] = [
+pub const ALWAYS_WRITABLE: [&str; 10] = [
     "/tmp",
     "/dev/shm",
     "/dev/full",
@@ -69,7 +69,7 @@ impl AccessRules {
 
     /// Calls `spawn` on a thread that has taken these rules on, so that its child has them too. Unlike
     /// [`Self::impose`], this does not make the system copy the whole process first.
-    pub fn around<T: Send>(&self, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    pub fn spawn_restricted<T: Send>(&self, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
         let runtime = tokio::runtime::Handle::current();
         let restricted = || {
             let _runtime = runtime.enter();

@@ -43,7 +43,7 @@ pub(crate) enum Mount {
     /// This file, or all in this directory, cannot be changed.
     ReadOnly(PathBuf),
     /// This file or directory can be neither read nor changed.
-    Cover(PathBuf),
+    Hide(PathBuf),
 }
 
 /// A command that runs `program` with exactly `env`.

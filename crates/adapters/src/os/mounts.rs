@@ -38,15 +38,15 @@ pub fn mount(command: &mut Command, mounts: &[Mount]) -> io::Result<()> {
     let prepare = |mount: &Mount| match mount {
         Mount::Bind { from, to } => Ok((Some(name(from)?), name(to)?, None)),
         Mount::ReadOnly(path) => Ok((Some(name(path)?), name(path)?, Some(read_only_flags(path)?))),
-        Mount::Cover(path) if path.is_dir() => Ok((None, name(path)?, None)),
+        Mount::Hide(path) if path.is_dir() => Ok((None, name(path)?, None)),
         // A device cannot be opened on a mount that allows none.
-        Mount::Cover(path) => {
+        Mount::Hide(path) => {
             let null = Path::new("/dev/null");
             Ok((Some(name(null)?), name(path)?, Some(read_only_flags(null)? | MountFlags::NODEV)))
         }
     };
     // A socket may have gone since it was found, and then needs no cover.
-    let is_there = |mount: &&Mount| !matches!(mount, Mount::Cover(path) if !path.exists());
+    let is_there = |mount: &&Mount| !matches!(mount, Mount::Hide(path) if !path.exists());
     let mounts = mounts.iter().filter(is_there).map(prepare).collect::<io::Result<Vec<_>>>()?;
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     let identity = [

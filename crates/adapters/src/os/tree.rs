@@ -106,7 +106,7 @@ pub(crate) fn worker_processes(tag: &str, known: &HashSet<u32>) -> Vec<WorkerPro
 /// after the process `first`. That was started `age` ago.
 ///
 /// Linux counts its ids upwards, so after a short turn only a few can be in question.
-pub(crate) fn has_none_since(tag: &str, first: u32, age: Duration) -> bool {
+pub(crate) fn surely_none_since(tag: &str, first: u32, age: Duration) -> bool {
     // Within this time the ids cannot have gone all the way round.
     const SHORT: Duration = Duration::from_millis(500);
     const FEW: u32 = 256;
@@ -151,7 +151,7 @@ fn has_variable(pid: u32, entry: &str) -> bool {
 /// Kills every process whose [`TAG`] is `tag`, and their descendants, and returns once they are gone.
 ///
 /// It blocks, and reads the whole process table, so it is not for the path of a normal turn.
-pub fn kill_tagged_now(tag: &str) {
+pub fn kill_tagged_blocking(tag: &str) {
     let deadline = Instant::now() + SWEEP_PATIENCE;
     let Some(mut system) = process_table() else { return };
     let mut doomed = HashSet::new();
@@ -172,9 +172,9 @@ pub fn kill_tagged_now(tag: &str) {
     }
 }
 
-/// Does a [`kill_tagged_now`] on another thread.
+/// Does a [`kill_tagged_blocking`] on another thread.
 pub(crate) async fn kill_tagged(tag: String) {
-    let _ = crate::disk::blocking(move || kill_tagged_now(&tag)).await;
+    let _ = crate::disk::blocking(move || kill_tagged_blocking(&tag)).await;
 }
 
 fn process_table() -> Option<System> {

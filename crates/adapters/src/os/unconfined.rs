@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use tokio::process::Command;
 
-pub const SHARED: [&str; 0] = [];
+pub const ALWAYS_WRITABLE: [&str; 0] = [];
 
 /// There are none, so nothing can start under rules that do not hold.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl AccessRules {
         match *self {}
     }
 
-    pub fn around<T>(&self, _spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    pub fn spawn_restricted<T>(&self, _spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         match *self {}
     }
 

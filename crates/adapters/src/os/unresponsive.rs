@@ -37,7 +37,7 @@ impl Unresponsive {
 }
 
 /// Resolves once the process `pid` has had its time to answer. Race it against that answer.
-pub async fn wait(pid: u32) {
+pub async fn until_deemed_frozen(pid: u32) {
     let mut polls_left = POLLS;
     while polls_left > 0 {
         sleep(POLL).await;
@@ -88,9 +88,9 @@ mod tests {
         let [stopped, idle] = children.each_ref().map(|child| child.id());
         tokio::select! {
             biased;
-            () = wait(idle) => panic!("an idle process got no more time than a stopped one"),
-            () = wait(std::process::id()) => panic!("a busy process got no more time than a stopped one"),
-            () = wait(stopped) => {}
+            () = until_deemed_frozen(idle) => panic!("an idle process got no more time than a stopped one"),
+            () = until_deemed_frozen(std::process::id()) => panic!("a busy process got no more time than a stopped one"),
+            () = until_deemed_frozen(stopped) => {}
         }
         for child in &mut children {
             assert!(kill(child.id()).await);

@@ -41,9 +41,9 @@ pub struct OsSandbox {
     mounts: Vec<Mount>,
     caveats: Vec<String>,
     /// The paths that the kernel has taken note of and that the user may replace, with their inodes.
-    noted: Vec<(PathBuf, Option<u64>)>,
+    inodes_at_start: Vec<(PathBuf, Option<u64>)>,
     /// The user's home and the names in it, if each of those had to be allowed by itself.
-    listed: Option<(PathBuf, BTreeSet<PathBuf>)>,
+    home_entries: Option<(PathBuf, BTreeSet<PathBuf>)>,
 }
 
 /// What an OS sandbox lets a program do.
@@ -100,8 +100,8 @@ impl OsSandbox {
     }
 
     /// Whether a mount hides the real path `path`.
-    pub(crate) fn covers(&self, path: &Path) -> bool {
-        self.mounts.iter().any(|mount| matches!(mount, Mount::Cover(covered) if path.starts_with(covered)))
+    pub(crate) fn hides_by_mount(&self, path: &Path) -> bool {
+        self.mounts.iter().any(|mount| matches!(mount, Mount::Hide(covered) if path.starts_with(covered)))
     }
 
     /// Whether this system can enforce an OS sandbox.
@@ -124,8 +124,9 @@ impl OsSandbox {
     /// Whether the sandbox still does what it did. A file that is new in the user's home cannot be read, and a frozen
     /// one that the user has replaced can be written.
     pub fn is_current(&self) -> bool {
-        self.noted.iter().all(|(path, was)| inode(path) == *was)
-            && self.listed.iter().all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))
+        let has_same_files = self.inodes_at_start.iter().all(|(path, was)| inode(path) == *was);
+        let mut homes = self.home_entries.iter();
+        has_same_files && homes.all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))
     }
 
     pub(crate) fn spawn(&self, mut command: Command) -> io::Result<ProcessTree> {
@@ -134,7 +135,7 @@ impl OsSandbox {
         }
         if self.mounts.is_empty() {
             return match &self.rules {
-                Some(rules) => rules.around(|| ProcessTree::spawn(command)),
+                Some(rules) => rules.spawn_restricted(|| ProcessTree::spawn(command)),
                 None => ProcessTree::spawn(command),
             };
         }
@@ -201,7 +202,7 @@ impl OsSandbox {
         let is_usable = grants.allow_whole(temporary);
         let scratch = (!is_usable).then(|| tempfile::Builder::new().prefix("laneway-").tempdir());
         let scratch = scratch.transpose()?;
-        let shared = os::confine::SHARED.iter().map(Path::new);
+        let shared = os::confine::ALWAYS_WRITABLE.iter().map(Path::new);
         for path in shared.chain(scratch.as_ref().map(TempDir::path)) {
             grants.allow_whole(path);
         }
@@ -216,19 +217,20 @@ impl OsSandbox {
         let open = roots.iter().filter(|root| frozen.iter().any(|it| root.starts_with(it) && root != it));
         let mounts = open.map(|root| Mount::Bind { from: root.clone(), to: root.clone() });
         let mounts = mounts.chain(frozen.iter().copied().cloned().map(Mount::ReadOnly));
-        let mounts = mounts.chain(covered.iter().copied().cloned().map(Mount::Cover));
+        let mounts = mounts.chain(covered.iter().copied().cloned().map(Mount::Hide));
 
         let user_home = paths::user_home(env).and_then(|path| paths::resolve(&path)).unwrap_or_default();
         let in_home: Vec<_> =
             readable.iter().flatten().filter(|it| it.parent() == Some(&user_home)).collect();
-        let noted = in_home.iter().chain(&frozen).chain(&covered).copied().chain([&cwd]);
+        let inodes_at_start = in_home.iter().chain(&frozen).chain(&covered).copied().chain([&cwd]);
         Ok(Self {
             rules: Some(Arc::new(rules)),
             scratch: scratch.map(Arc::new),
             mounts: mounts.chain(access.mounts.iter().cloned()).collect(),
             caveats,
-            noted: noted.map(|path| (path.clone(), inode(path))).collect(),
-            listed: (!in_home.is_empty()).then(|| (user_home.clone(), paths::entries(&user_home).collect())),
+            inodes_at_start: inodes_at_start.map(|path| (path.clone(), inode(path))).collect(),
+            home_entries: (!in_home.is_empty())
+                .then(|| (user_home.clone(), paths::entries(&user_home).collect())),
         })
     }
 }
@@ -244,7 +246,7 @@ impl<'a> SandboxAccess<'a> {
         // Under a mount, the rule for the directory that it covers does not count.
         let bound = self.mounts.iter().filter_map(|mount| match mount {
             Mount::Bind { from, .. } => Some(from),
-            Mount::ReadOnly(_) | Mount::Cover(_) => None,
+            Mount::ReadOnly(_) | Mount::Hide(_) => None,
         });
         let bound = bound.filter(|from| !self.hidden.iter().any(|it| it.starts_with(from)));
         let more = self.shown.iter().chain(bound).cloned();

@@ -187,7 +187,7 @@ async fn receive_results(
                     }
                 }
                 end.artifacts = artifacts;
-                warnings.iter().for_each(|text| end.report.warn(text));
+                warnings.iter().for_each(|text| end.summary.warn(text));
                 // The other machine's clock may be ahead.
                 let entry = Entry { attempt, seq, at: at.min(now()), event: Event::End(end) };
                 log.append(std::slice::from_ref(&entry));

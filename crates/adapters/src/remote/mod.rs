@@ -54,8 +54,8 @@ impl AllMachines {
         keepers: KeeperPool,
         drivers: Arc<Drivers>,
     ) -> Self {
-        let (latest_agent, idle) = Default::default();
-        let pool = ConnectionPool { home, env, settings, latest_agent, idle };
+        let (latest_ssh_agent, idle) = Default::default();
+        let pool = ConnectionPool { home, env, settings, latest_ssh_agent, idle };
         Self { keepers, drivers, pool: Arc::new(pool) }
     }
 }
@@ -74,28 +74,28 @@ impl Keepers for AllMachines {
 
     fn client_connected(&self, env: &Vars) {
         if let Some(agent) = env.get(SSH_AGENT) {
-            *self.pool.latest_agent.lock() = Some(agent.to_owned());
+            *self.pool.latest_ssh_agent.lock() = Some(agent.to_owned());
         }
     }
 
-    async fn remove_copy(
+    async fn remove_remote(
         &self,
         lane: &LaneId,
         product: &ProductId,
         worktree: &Worktree,
-        spare_work: bool,
+        keep_if_dirty: bool,
     ) -> Result<(), Failure> {
         let Some(machine) = product.machine() else { return Ok(()) };
         let origin = self.pool.repository(worktree).map_err(not_ready)?;
         let (trees, worktree) = (origin.trees().await.map_err(not_ready)?, worktree.clone().into());
-        let request = RelayRequest::Remove { lane: lane.clone(), worktree, trees, spare_work };
+        let request = RelayRequest::Remove { lane: lane.clone(), worktree, trees, keep_if_dirty };
         match self.pool.ask(machine, request, &Vars::default()).await?.1 {
             RelayReply::Removed(outcome) => outcome,
             _ => Err(connection_lost(machine)),
         }
     }
 
-    async fn check_copy(
+    async fn run_remote_checks(
         &self,
         lane: &LaneId,
         product: &Product,

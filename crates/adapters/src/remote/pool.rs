@@ -31,7 +31,7 @@ pub(super) struct ConnectionPool {
     /// What `ssh` and git get.
     pub env: Vars,
     /// The ssh agent of the last host that had one.
-    pub latest_agent: Mutex<Option<String>>,
+    pub latest_ssh_agent: Mutex<Option<String>>,
     pub settings: Arc<dyn ConfigSource>,
     pub idle: Mutex<Vec<(String, Instant, SshConnection)>>,
 }
@@ -53,7 +53,7 @@ impl ConnectionPool {
 
     /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
     fn ssh_env(&self, caller: &Vars) -> Vars {
-        let (mut env, latest) = (self.env.clone(), self.latest_agent.lock().clone());
+        let (mut env, latest) = (self.env.clone(), self.latest_ssh_agent.lock().clone());
         let agents = [caller.get(SSH_AGENT), latest.as_deref(), self.env.get(SSH_AGENT)];
         let mut agents = agents.into_iter().flatten();
         let agent = agents.clone().find(|agent| os::is_listening(agent.as_ref())).or_else(|| agents.next());

@@ -59,7 +59,7 @@ pub(super) enum RelayRequest {
         worktree: Box<Worktree>,
         #[serde(rename = "parcel")]
         trees: WorktreeTrees,
-        spare_work: bool,
+        keep_if_dirty: bool,
     },
     /// Ends the idle keepers, and then the relay.
     Retire,

@@ -79,8 +79,9 @@ pub async fn relay(home: &Home, binary: PathBuf, env: Vars) -> io::Result<()> {
                 };
                 RelayReply::Checked(jobs.check(&lane, &product, *spec, pack).await.map_err(not_ready))
             }
-            (RelayRequest::Remove { lane, worktree, trees, spare_work }, Some(jobs)) => {
-                RelayReply::Removed(jobs.remove(&lane, &worktree, trees, spare_work).await.map_err(not_ready))
+            (RelayRequest::Remove { lane, worktree, trees, keep_if_dirty }, Some(jobs)) => {
+                let removed = jobs.remove(&lane, &worktree, trees, keep_if_dirty).await;
+                RelayReply::Removed(removed.map_err(not_ready))
             }
             (RelayRequest::Retire, Some(jobs)) => {
                 jobs.keepers.retire().await;
@@ -190,7 +191,7 @@ impl AttemptRelay<'_> {
         if has_worktree && !end.diff.contains(REDACTED) {
             end.diff.clear();
         }
-        warnings.into_iter().for_each(|text| end.report.warn(&text));
+        warnings.into_iter().for_each(|text| end.summary.warn(&text));
         Ok(())
     }
 }

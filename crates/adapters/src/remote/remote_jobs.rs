@@ -110,14 +110,14 @@ impl RemoteJobs {
             renamed.push((std::mem::replace(image, copy.clone()), copy));
         }
         for text in attempt.packet.iter_mut().chain([&mut turn.prompt]) {
-            *text = packet::rename(text, &renamed);
+            *text = packet::replace_paths(text, &renamed);
         }
 
         let (product, _) = self.product(&attempt.launch.product);
         let needed = attempt.workdir_spec.as_ref().map_or(&[][..], |spec| spec.project.pass_env());
         let (environment, secrets) = Environment::split(&self.env, &product, needed);
-        attempt.secrets = environment.hidden_names(&product);
-        attempt.launch.env = environment.complete(&product, |name| secrets.0.get(name).cloned());
+        attempt.secrets = environment.names_to_redact(&product);
+        attempt.launch.env = environment.for_worker(&product, |name| secrets.0.get(name).cloned());
         attempt.launch.withheld = environment.withheld_from(&product);
         attempt.launch.product = product;
         match &mut attempt.workdir_spec {
@@ -158,12 +158,12 @@ impl RemoteJobs {
         lane: &LaneId,
         worktree: &Worktree,
         trees: WorktreeTrees,
-        spare_work: bool,
+        keep_if_dirty: bool,
     ) -> Result<()> {
         let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
         let repository = self.repository(trees).await?;
         let worktree = repository.localize(worktree, path, &self.project(&repository.base.root)?).await?;
-        if spare_work && self.workdirs.is_dirty(&worktree, &self.env).await? {
+        if keep_if_dirty && self.workdirs.is_dirty(&worktree, &self.env).await? {
             return Err(Error::Usage(format!("{} holds more than its diff", worktree.path.display())));
         }
         self.workdirs.remove(&worktree, &self.env).await
@@ -199,14 +199,14 @@ impl RemoteJobs {
 
     /// How the paths of the job with this `out_dir` become this machine's.
     fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<PathTranslation> {
-        let theirs = layout::lane_around(out_dir).unwrap_or(Path::new("/")).to_owned();
+        let theirs = layout::lane_of_out_dir(out_dir).unwrap_or(Path::new("/")).to_owned();
         let user_home = paths::real_user_home(&self.env);
         Ok(PathTranslation { theirs, ours: self.lane_directory(lane)?, user_home })
     }
 
     /// The project of `directory`, with this machine's own credentials that a job's environment does not lead to.
     fn project(&self, directory: &Path) -> Result<Project> {
-        let project = self.workdirs.project(directory, &self.files.stores(&self.workspace_root)?);
+        let project = self.workdirs.project(directory, &self.files.projects_dir(&self.workspace_root)?);
         let credentials = laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env);
         Ok(Project { credentials, ..project })
     }

@@ -92,7 +92,7 @@ impl Socket {
     }
 
     /// Connects without a handshake, to a server that takes its clients [without proof](NewClient::without_proof).
-    pub(crate) async fn dial(&self) -> io::Result<JsonSocket> {
+    pub(crate) async fn connect_raw(&self) -> io::Result<JsonSocket> {
         let stream = os::with_socket_name(&self.directory, &self.file, Stream::connect).await?;
         Ok(Framed::new(stream, JsonLinesCodec::new(limits::FRAME_BYTES)))
     }
@@ -103,7 +103,7 @@ impl Socket {
             [NotFound, ConnectionRefused, ConnectionReset, BrokenPipe, UnexpectedEof];
 
         let connect = async {
-            let lines = self.dial().await?.map_codec(|_| JsonLinesCodec::new(HANDSHAKE_BYTES));
+            let lines = self.connect_raw().await?.map_codec(|_| JsonLinesCodec::new(HANDSHAKE_BYTES));
             unless_frozen(lines, |lines| self.prove(lines)).await
         };
         match connect.await {
@@ -134,7 +134,7 @@ impl Socket {
     /// Waits for the server's greeting and hangs up, which leaves its other connections as they are.
     pub(crate) async fn probe(&self) -> io::Result<()> {
         let greeting = |mut lines: JsonSocket| async move { lines.receive::<Greeting>().await };
-        unless_frozen(self.dial().await?, greeting).await.map(drop)
+        unless_frozen(self.connect_raw().await?, greeting).await.map(drop)
     }
 
     fn path(&self) -> PathBuf {
@@ -154,7 +154,7 @@ pub async fn unless_frozen<Codec, T, F: Future<Output = io::Result<T>>>(
     tokio::select! {
         biased;
         done = exchange(lines) => done,
-        () = os::unresponsive::wait(pid) => Err(io::Error::new(io::ErrorKind::TimedOut, Unresponsive { pid })),
+        () = os::unresponsive::until_deemed_frozen(pid) => Err(io::Error::new(io::ErrorKind::TimedOut, Unresponsive { pid })),
     }
 }
 
@@ -188,7 +188,7 @@ mod tests {
     async fn a_client_that_makes_no_file_is_refused() {
         let (_directory, socket, mut listener) = listening(1).await;
         let client = async {
-            let mut lines = socket.dial().await.unwrap();
+            let mut lines = socket.connect_raw().await.unwrap();
             lines.receive::<Greeting>().await.unwrap();
             lines.send(serde_json::json!({})).await.unwrap();
             lines.receive::<HandshakeResult>().await.unwrap().admitted

@@ -91,7 +91,7 @@ impl CopyFile {
     }
 
     /// Whether the copy lacks a commit, or holds too much that has been replaced.
-    pub fn is_due(&self, commit: u64) -> bool {
+    pub fn needs_rewrite(&self, commit: u64) -> bool {
         commit >= self.not_before
             && (self.file.is_none() || self.len > self.record_bytes * GROWTH + SLACK_BYTES)
     }

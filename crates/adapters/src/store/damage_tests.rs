@@ -71,7 +71,8 @@ async fn a_log_of_many_segments_is_read_as_sled_reads_it_and_any_of_them_can_be_
         work(directory.path(), &mut model, seed, 60, 16_000).await;
         let (log, mut replayed) =
             (SledLog::open(&directory.path().join(SLED)).unwrap(), StoreContents::new());
-        pages::replay(&log.recover(0, |message| Some(message.to_vec())).unwrap().picked, &mut replayed);
+        let recovered = log.simulate_recovery(0, |message| Some(message.to_vec())).unwrap();
+        pages::replay(&recovered.picked, &mut replayed);
         replayed.remove(COMMIT_KEY);
         let replayed =
             replayed.into_iter().map(|(key, value)| (String::from_utf8(key).unwrap(), value[1..].to_vec()));

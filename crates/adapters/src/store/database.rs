@@ -37,7 +37,7 @@ pub(super) struct Database {
     large: LargeValues,
     last_commit: AtomicU64,
     /// What the keys of the commit under way held before it. Readers are given these.
-    before: RwLock<BTreeMap<String, Option<IVec>>>,
+    old_values: RwLock<BTreeMap<String, Option<IVec>>>,
 }
 
 impl Database {
@@ -55,7 +55,7 @@ impl Database {
         os::sync_directory(&path)?;
         let last_commit =
             sled.get(COMMIT_KEY)?.and_then(|value| commit_number(&value)).unwrap_or(FIRST_COMMIT);
-        Ok(Self { sled, log, large, last_commit: last_commit.into(), before: RwLock::default() })
+        Ok(Self { sled, log, large, last_commit: last_commit.into(), old_values: RwLock::default() })
     }
 
     /// The number of the last commit that is on disk.
@@ -73,8 +73,8 @@ impl Database {
     }
 
     pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, DbError> {
-        let before = self.before.read();
-        let stored = before.get(key).cloned().map_or_else(|| self.sled.get(key), Ok)?;
+        let old_values = self.old_values.read();
+        let stored = old_values.get(key).cloned().map_or_else(|| self.sled.get(key), Ok)?;
         stored.map(|stored| self.large.unpack(key, &stored)).transpose()
     }
 
@@ -82,8 +82,8 @@ impl Database {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let before = self.before.read();
-        let undone = before.range::<str, _>((Bound::Included(keys.start), Bound::Excluded(keys.end)));
+        let old_values = self.old_values.read();
+        let undone = old_values.range::<str, _>((Bound::Included(keys.start), Bound::Excluded(keys.end)));
         let mut entries = BTreeMap::new();
         let needed = limit.saturating_add(undone.clone().count());
         for entry in in_order(self.sled.range(keys), direction).take(needed) {
@@ -106,14 +106,14 @@ impl Database {
     /// opened again.
     pub fn commit(&self, writes: &MergedWrites, copy: Option<&mut CopyFile>) -> Result<(), DbError> {
         let mut batch = sled::Batch::default();
-        let (mut before, mut packed, mut files) = (BTreeMap::new(), Writes::new(), Vec::new());
+        let (mut old_values, mut packed, mut files) = (BTreeMap::new(), Writes::new(), Vec::new());
         for (key, value) in writes {
             let value = value.as_ref().map(|value| self.large.pack(value, &mut files)).transpose()?;
             match &value {
                 Some(value) => batch.insert(key.as_str(), &value[..]),
                 None => batch.remove(key.as_str()),
             }
-            before.insert(key.clone(), self.sled.get(key)?);
+            old_values.insert(key.clone(), self.sled.get(key)?);
             packed.push((key.clone(), value));
         }
         let number = self.last_commit() + 1;
@@ -122,8 +122,8 @@ impl Database {
         self.large.keep(files)?;
 
         let replaced_bytes =
-            before.iter().filter_map(|(key, old)| Some(key.len() + old.as_ref()?.len())).sum();
-        *self.before.write() = before;
+            old_values.iter().filter_map(|(key, old)| Some(key.len() + old.as_ref()?.len())).sum();
+        *self.old_values.write() = old_values;
         self.sled.apply_batch(batch)?;
         self.sled.flush()?;
         self.log.sync_data()?;
@@ -131,7 +131,7 @@ impl Database {
         if let Some(copy) = copy {
             copy.append(self.header()?, &packed, replaced_bytes);
         }
-        let replaced = std::mem::take(&mut *self.before.write());
+        let replaced = std::mem::take(&mut *self.old_values.write());
         replaced.into_values().flatten().for_each(|stored| self.large.remove(&stored));
         Ok(())
     }

@@ -51,7 +51,7 @@ impl OpenFiles {
     /// Writes the copy anew if that is due. No commit may be under way.
     pub fn refresh_copy(&self) -> Result<(), DbError> {
         let mut copy = self.copy.lock();
-        if copy.is_due(self.database.last_commit()) {
+        if copy.needs_rewrite(self.database.last_commit()) {
             copy.rewrite(self.database.header()?, self.database.entries())?;
         }
         Ok(())

@@ -90,7 +90,7 @@ impl SledLog {
     }
 
     /// What `pick` takes of the messages that sled would recover, from the segment of the position `from` on.
-    pub fn recover<T>(
+    pub fn simulate_recovery<T>(
         &self,
         from: u64,
         mut pick: impl FnMut(LogMessage<&[u8]>) -> Option<T>,

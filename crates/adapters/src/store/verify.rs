@@ -19,9 +19,9 @@ pub(super) fn verify(directory: &Path) -> Result<u64, DbError> {
     let [copy, closed] = [COPY, CLOSED].map(|name| CommitHeader::read(&directory.join(name)));
     let acknowledged = copy.iter().chain(&closed).map(|header| header.commit).max().unwrap_or(0);
     let log = SledLog::open(&directory.join(SLED))?;
-    let mut commits = log.recover(log.snapshot, pages::commit_in)?;
+    let mut commits = log.simulate_recovery(log.snapshot, pages::commit_in)?;
     if commits.picked.is_empty() {
-        commits = log.recover(0, pages::commit_in)?;
+        commits = log.simulate_recovery(0, pages::commit_in)?;
     }
     let commit = commits.picked.pop().unwrap_or(FIRST_COMMIT);
     if commit < acknowledged || commits.end < log.snapshot {
@@ -45,7 +45,7 @@ fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, DbError> {
         return drops_commits(log, log.snapshot);
     }
     let mut contents = StoreContents::new();
-    pages::replay(&log.recover(0, |message| Some(message.to_vec()))?.picked, &mut contents);
+    pages::replay(&log.simulate_recovery(0, |message| Some(message.to_vec()))?.picked, &mut contents);
     contents.remove(COMMIT_KEY);
     Ok(contents != copied.contents)
 }
@@ -56,5 +56,5 @@ fn drops_commits(log: &SledLog, from: u64) -> Result<bool, DbError> {
     let batch =
         |message: LogMessage<&[u8]>| (message.kind == BATCH && message.position >= from).then_some(());
     let intact = log.salvage(from, batch)?.len();
-    Ok(intact > 1 && intact > log.recover(from, batch)?.picked.len() + 1)
+    Ok(intact > 1 && intact > log.simulate_recovery(from, batch)?.picked.len() + 1)
 }

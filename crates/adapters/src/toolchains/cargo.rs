@@ -16,7 +16,7 @@ const OUTPUTS: [(&str, &[&str]); 2] = [
     ("build-dir", &["CARGO_BUILD_BUILD_DIR"]),
 ];
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { dirs, caches, .. } = context;
     let Some(project) = context.projects.with("Cargo.toml").next() else { return };
     let theirs = context.user.path_or("CARGO_HOME", ".cargo");

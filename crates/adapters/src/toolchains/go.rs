@@ -8,7 +8,7 @@ const GOPATH: &str = "go";
 const MODULES: &str = "go/pkg/mod";
 const TOOLCHAINS: &str = "golang.org/toolchain/@v";
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, projects, .. } = context;
     env.set("GOCACHE", caches.join("go-build"));
     if !projects.has("go.mod") && !projects.has("go.work") {

@@ -28,7 +28,7 @@ pub(crate) fn settings_with_logins(env: &Vars) -> impl Iterator<Item = PathBuf> 
     })
 }
 
-pub fn provide(Context { user, dirs, projects, .. }: &Context<'_>, env: &mut JobEnv) -> io::Result<()> {
+pub fn set_up(Context { user, dirs, projects, .. }: &Context<'_>, env: &mut JobEnv) -> io::Result<()> {
     // No job can write here. An agent's own servers and hooks get these variables too, outside its sandbox.
     let tool_dir = || ToolDir::open(&dirs.caches);
     let npmrc = user.npmrc();

@@ -15,7 +15,7 @@ const INSTALLED: &str = "maven-metadata-local.xml";
 pub const REPOSITORY: &str = "maven";
 const OPTION: &str = "-Dmaven.repo.local=";
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, build, .. } = context;
     let ours = build.join(REPOSITORY).to_string_lossy().into_owned();
     // Maven's launcher splits its options at any space, in quotes or not.

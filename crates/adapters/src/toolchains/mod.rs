@@ -55,19 +55,20 @@ pub(crate) struct JobDirs {
     /// The part of `top` around `cwd` in which output may be written.
     pub output_root: PathBuf,
     /// Whether `cwd` is a lane's own directory, whose many jobs are no projects.
-    pub is_lane: bool,
+    pub is_lane_dir: bool,
     /// The project's lasting cache directory, shared by its jobs. It may not exist yet.
     pub caches: PathBuf,
     pub worktree: Option<WorktreeDirs>,
     /// The real paths of the only credentials that the job can read, or `None` if it can read all.
-    pub readable: Option<Vec<PathBuf>>,
+    pub readable_credentials: Option<Vec<PathBuf>>,
 }
 
 impl JobDirs {
     /// Whether there is a file `credentials`, which the job's commands cannot read.
     fn hides(&self, credentials: &Path) -> bool {
-        let Some(readable) = &self.readable else { return false };
-        dunce::canonicalize(credentials).is_ok_and(|real| !readable.iter().any(|path| real.starts_with(path)))
+        let Some(readable_credentials) = &self.readable_credentials else { return false };
+        dunce::canonicalize(credentials)
+            .is_ok_and(|real| !readable_credentials.iter().any(|path| real.starts_with(path)))
     }
 }
 
@@ -79,12 +80,12 @@ pub(crate) struct WorktreeDirs {
     /// not exist yet.
     pub build: PathBuf,
     /// A directory that jobs cannot write, for files of ours. It may not exist yet.
-    pub support: PathBuf,
+    pub helper_files: PathBuf,
 }
 
 /// Changes `env` so that the tools work in `dirs`, and gives the paths besides `cwd` that they must be able to
 /// write. Those all exist.
-pub(crate) fn provide(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn set_up(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
     let caches = ToolDir::create(&dirs.caches.join(SHARED))?;
     let build = dirs.worktree.as_ref().map(|worktree| ToolDir::create(&worktree.build)).transpose()?;
     let context = Context {
@@ -96,17 +97,17 @@ pub(crate) fn provide(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>
     };
 
     let mut job_env = JobEnv(env.clone());
-    xdg::provide(&context, &mut job_env);
-    logins::provide(&context, &mut job_env)?;
-    npm::provide(&context, &mut job_env);
-    pnpm::provide(&context, &mut job_env);
-    yarn::provide(&context, &mut job_env);
-    python::provide(&context, &mut job_env)?;
-    uv::provide(&context, &mut job_env);
-    poetry::provide(&context, &mut job_env);
-    cargo::provide(&context, &mut job_env);
-    go::provide(&context, &mut job_env);
-    maven::provide(&context, &mut job_env);
+    xdg::set_up(&context, &mut job_env);
+    logins::set_up(&context, &mut job_env)?;
+    npm::set_up(&context, &mut job_env);
+    pnpm::set_up(&context, &mut job_env);
+    yarn::set_up(&context, &mut job_env);
+    python::set_up(&context, &mut job_env)?;
+    uv::set_up(&context, &mut job_env);
+    poetry::set_up(&context, &mut job_env);
+    cargo::set_up(&context, &mut job_env);
+    go::set_up(&context, &mut job_env);
+    maven::set_up(&context, &mut job_env);
 
     let mut writable = vec![caches.path().to_owned()];
     match &build {
@@ -117,10 +118,10 @@ pub(crate) fn provide(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>
     Ok(writable)
 }
 
-/// Takes back what [`provide`] and the tools changed in the user's checkout for the sake of the project's
-/// caches. Call it once a job's commands have ended, with the environment that `provide` was given.
+/// Takes back what [`set_up`] and the tools changed in the user's checkout for the sake of the project's
+/// caches. Call it once a job's commands have ended, with the environment that `set_up` was given.
 pub(crate) fn restore(dirs: &JobDirs, env: &Vars) {
-    if dirs.worktree.is_none() && pnpm::has_run(dirs) {
+    if dirs.worktree.is_none() && pnpm::has_project_store(dirs) {
         pnpm::restore(dirs, &ProjectFiles::of(dirs), &UserDirs::new(env));
     }
 }

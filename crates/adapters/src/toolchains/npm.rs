@@ -8,7 +8,7 @@ use super::{Context, JobEnv, read};
 
 const CACHE: &str = "npm";
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, .. } = context;
     env.set("npm_config_cache", caches.join(CACHE));
     for project in context.projects.with("package-lock.json") {

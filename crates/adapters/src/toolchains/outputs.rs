@@ -15,7 +15,7 @@ const DEPENDENCIES: [&str; 3] = [".tox", ".venv", "node_modules"];
 const WORKSPACES: [&str; 7] =
     ["Cargo.toml", "go.work", "package-lock.json", "pnpm-lock.yaml", "pom.xml", "uv.lock", "yarn.lock"];
 /// The directory that a tool makes at the top of a workspace, by the file that it keeps there.
-const MADE_BESIDE: [(&str, &str); 4] = [
+const INSTALL_DIR_BY_LOCK_FILE: [(&str, &str); 4] = [
     ("package-lock.json", "node_modules"),
     ("pnpm-lock.yaml", "node_modules"),
     ("uv.lock", ".venv"),
@@ -45,7 +45,7 @@ fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
     let name_in = |root: &Path, name: &str| root.strip_prefix(&dirs.top).unwrap_or(root).join(name);
     let mut paths = Vec::new();
 
-    for (file_name, name) in MADE_BESIDE {
+    for (file_name, name) in INSTALL_DIR_BY_LOCK_FILE {
         for name in above(context, file_name).map(|root| name_in(root, name)) {
             top.make_directory(&name);
             // Git lists no empty directory as ignored.

@@ -12,9 +12,9 @@ use super::{
 const STORE: &str = "pnpm-store";
 const RECORD: &str = "node_modules/.modules.yaml";
 /// A file beside the caches, out of the jobs' reach, with the store that the checkout's record last named.
-const NOTE: &str = "user-pnpm-store";
+const SAVED_USER_STORE_FILE: &str = "user-pnpm-store";
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { dirs, projects, .. } = context;
     if !projects.has("pnpm-lock.yaml") && !projects.has("pnpm-workspace.yaml") {
         return;
@@ -27,15 +27,15 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
         if dirs.worktree.is_none()
             && let Ok(notes) = ToolDir::open(&dirs.caches)
         {
-            notes.write(Path::new(NOTE), &store.to_string_lossy());
+            notes.write(Path::new(SAVED_USER_STORE_FILE), &store.to_string_lossy());
         }
         rename_store(dirs, &record, &store, &ours);
     }
 }
 
 /// Whether any job of the project has been given its store.
-pub fn has_run(dirs: &JobDirs) -> bool {
-    dirs.caches.join(NOTE).exists() || dirs.caches.join(SHARED).join(STORE).exists()
+pub fn has_project_store(dirs: &JobDirs) -> bool {
+    dirs.caches.join(SAVED_USER_STORE_FILE).exists() || dirs.caches.join(SHARED).join(STORE).exists()
 }
 
 pub fn restore(dirs: &JobDirs, projects: &ProjectFiles, user: &UserDirs<'_>) {
@@ -64,7 +64,7 @@ fn rename_store(dirs: &JobDirs, record: &Path, from: &Path, to: &Path) {
 }
 
 fn users_store(dirs: &JobDirs, user: &UserDirs<'_>) -> PathBuf {
-    let noted = read::text(&dirs.caches.join(NOTE));
+    let noted = read::text(&dirs.caches.join(SAVED_USER_STORE_FILE));
     if !noted.is_empty() {
         return noted.into();
     }

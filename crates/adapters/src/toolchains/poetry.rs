@@ -13,11 +13,11 @@ use crate::paths::{dir_entries, entries};
 
 const ENVIRONMENTS: &str = "environments/poetry";
 /// Says which Python a project uses, if the user has chosen one.
-const CHOICES: &str = "envs.toml";
+const PYTHON_CHOICES_FILE: &str = "envs.toml";
 /// A larger file in `bin` is no script.
 const SCRIPT_BYTES: u64 = 64 * 1024;
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { build, .. } = context;
     env.set("POETRY_CACHE_DIR", context.caches.join("pypoetry"));
     env.set("POETRY_VIRTUALENVS_PATH", build.join(ENVIRONMENTS));
@@ -27,7 +27,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
 
     let theirs = users_environments(context);
     let names: Vec<_> = dir_entries(&theirs).filter_map(|it| it.file_name().into_string().ok()).collect();
-    let mut choices = read::text(&theirs.join(CHOICES));
+    let mut choices = read::text(&theirs.join(PYTHON_CHOICES_FILE));
     for project in context.projects.with("pyproject.toml") {
         let (their_hash, our_hash) = (hash(&context.in_checkout(project)), hash(project));
         choices = choices.replace(&their_hash, &our_hash);
@@ -37,7 +37,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
         }
     }
     if !choices.is_empty() {
-        build.write(&Path::new(ENVIRONMENTS).join(CHOICES), &choices);
+        build.write(&Path::new(ENVIRONMENTS).join(PYTHON_CHOICES_FILE), &choices);
     }
 }
 

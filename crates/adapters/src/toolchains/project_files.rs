@@ -34,7 +34,7 @@ impl ProjectFiles {
                     && entry.file_type().is_ok_and(|kind| kind.is_dir())
                     && !name.starts_with('.')
                     && !PASSED_OVER.contains(&&*name)
-                    && !(dirs.is_lane && depth == 0 && name == layout::JOBS)
+                    && !(dirs.is_lane_dir && depth == 0 && name == layout::JOBS)
                 {
                     below.push((entry.path(), depth + 1));
                 }

@@ -15,7 +15,7 @@ static TOOLS: TableSection = TableSection::new(|| section(TABLE, "variable prefi
 const SOURCES: [&str; 8] =
     ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
 /// In these files the user names a mirror's key, and any address but a proxy's is a mirror.
-const FREE_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.gradle.kts"];
+const FILES_WITH_ARBITRARY_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.gradle.kts"];
 
 /// The public registries, and the mirrors that the user's environment and settings name.
 pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = NetworkHost> + use<> {
@@ -37,7 +37,7 @@ fn named_sources(env: &Vars) -> Vec<NetworkHost> {
     for file in settings_files(&UserDirs::new(env)) {
         let text = read::text(&file);
         let lines = read::outside_xml_comments(&text).flat_map(str::lines);
-        let has_free_keys = FREE_KEYS.iter().any(|name| file.ends_with(name));
+        let has_free_keys = FILES_WITH_ARBITRARY_KEYS.iter().any(|name| file.ends_with(name));
         mirrors.extend(lines.filter(|line| is_about_a_source(line, has_free_keys)).flat_map(hosts_in));
     }
     mirrors

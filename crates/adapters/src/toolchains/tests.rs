@@ -31,17 +31,17 @@ impl Fixture {
     fn at<T>(&self, cwd: &str, action: impl FnOnce(&JobDirs) -> T) -> T {
         let top = cwd.split('/').next().unwrap();
         let paths = [cwd, top, "caches", "checkout", "build", "support"].map(|name| self.root.join(name));
-        let [cwd, top, caches, checkout, build, support] = paths;
-        let worktree = (top != checkout).then_some(WorktreeDirs { checkout, build, support });
+        let [cwd, top, caches, checkout, build, helper_files] = paths;
+        let worktree = (top != checkout).then_some(WorktreeDirs { checkout, build, helper_files });
         let output_root = self.output_root.map_or_else(|| top.clone(), |name| self.root.join(name));
-        let readable = Some(Vec::new());
-        action(&JobDirs { is_lane: false, cwd, top, output_root, caches, worktree, readable })
+        let readable_credentials = Some(Vec::new());
+        action(&JobDirs { is_lane_dir: false, cwd, top, output_root, caches, worktree, readable_credentials })
     }
 
     /// The job's environment, and what it can write, relative to the root.
-    fn provide(&self, cwd: &str) -> (Vars, Vec<String>) {
+    fn set_up(&self, cwd: &str) -> (Vars, Vec<String>) {
         let mut env = self.env.clone();
-        let writable = self.at(cwd, |dirs| provide(dirs, &mut env)).unwrap();
+        let writable = self.at(cwd, |dirs| set_up(dirs, &mut env)).unwrap();
         let relative = |path: &PathBuf| path.strip_prefix(&self.root).unwrap().display().to_string();
         (env, writable.iter().map(relative).collect())
     }
@@ -75,12 +75,12 @@ fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
     scene.git(&["init"]);
     scene.git(&["add", "--force", "build", "web/index.js"]);
 
-    let first = scene.provide("checkout/crates/a");
+    let first = scene.set_up("checkout/crates/a");
     assert_eq!(first.1, ["caches/shared", "checkout/Cargo.lock", "checkout/target", "checkout/web/dist"]);
-    assert_eq!(scene.provide("checkout/crates/a"), first);
+    assert_eq!(scene.set_up("checkout/crates/a"), first);
 
     scene.output_root = Some("checkout/crates");
-    let (env, writable) = scene.provide("checkout/crates/a");
+    let (env, writable) = scene.set_up("checkout/crates/a");
     assert_eq!(writable, ["caches/shared"]);
     assert!(env.get("CARGO_TARGET_DIR").unwrap().ends_with("caches/shared/cargo-target-dir"));
 }
@@ -95,7 +95,7 @@ fn outside_a_workspace_no_other_projects_output_is_written() {
         ("checkout/web/index.js", ""),
     ]);
     scene.git(&["init"]);
-    assert_eq!(scene.provide("checkout/api").1, ["caches/shared", "checkout/build"]);
+    assert_eq!(scene.set_up("checkout/api").1, ["caches/shared", "checkout/build"]);
 }
 
 #[test]
@@ -125,12 +125,12 @@ fn nothing_is_written_through_a_link_that_a_job_has_planted() {
         ("home/.cargo/registry/cache/r/itoa-1.0.0.crate", "crate"),
         ("outside/config.toml", "mine"),
     ]);
-    scene.provide("checkout");
+    scene.set_up("checkout");
     assert_eq!(scene.read("caches/shared/cargo/registry/cache/r/itoa-1.0.0.crate"), "crate");
 
     fs::remove_dir_all(scene.root.join("caches/shared/cargo")).unwrap();
     symlink("../../outside", scene.root.join("caches/shared/cargo")).unwrap();
-    assert_eq!(scene.provide("checkout").1, ["caches/shared"]);
+    assert_eq!(scene.set_up("checkout").1, ["caches/shared"]);
     assert_eq!(fs::read_dir(scene.root.join("outside")).unwrap().count(), 1);
     assert_eq!(scene.read("outside/config.toml"), "mine");
 }
@@ -145,7 +145,7 @@ fn a_lock_file_cannot_have_the_users_other_files_copied() {
         ("caches/shared/cargo/registry/index/r/.cache/x", ""),
         ("home/private", "secret"),
     ]);
-    scene.provide("checkout");
+    scene.set_up("checkout");
     assert_eq!(scene.read("caches/shared/private"), "");
 }
 
@@ -157,7 +157,7 @@ fn cargo_has_the_users_settings_and_not_an_earlier_jobs() {
         ("caches/shared/cargo/config.toml", "# a job's"),
         ("caches/shared/cargo/config", "# a job's"),
     ]);
-    scene.provide("checkout");
+    scene.set_up("checkout");
     assert_eq!(scene.read("caches/shared/cargo/config.toml"), "# the user's");
     assert_eq!(scene.read("caches/shared/cargo/config"), "");
 }
@@ -167,7 +167,7 @@ fn cargo_reads_the_users_config_once_in_a_project_below_it() {
     let mut scene =
         Fixture::new(&[("checkout/Cargo.toml", ""), (".cargo/config.toml", ""), (".cargo/bin/tool", "")]);
     scene.env.0.insert("HOME".into(), scene.root.display().to_string());
-    let home = PathBuf::from(scene.provide("checkout").0.get("CARGO_HOME").unwrap());
+    let home = PathBuf::from(scene.set_up("checkout").0.get("CARGO_HOME").unwrap());
     assert!(home.join("bin/tool").exists() && !home.join("config.toml").exists());
 }
 
@@ -181,7 +181,7 @@ fn a_target_directory_outside_the_project_is_neither_granted_nor_shared() {
         ("worktree/.cargo/config.toml", config),
     ]);
     for (cwd, directory) in [("checkout", "caches/shared"), ("worktree", "build")] {
-        let (env, writable) = scene.provide(cwd);
+        let (env, writable) = scene.set_up(cwd);
         let expected = scene.root.join(directory).join("cargo-target-dir");
         assert_eq!(env.get("CARGO_TARGET_DIR"), expected.to_str());
         assert_eq!(writable.last().unwrap(), directory);
@@ -193,8 +193,8 @@ fn node_modules_names_the_users_pnpm_store_again_after_a_job() {
     let record = "{\n  \"storeDir\": \"/disk/store/v10\",\n  \"virtualStoreDir\": \".pnpm\"\n}\n";
     let name = "checkout/node_modules/.modules.yaml";
     let scene = Fixture::new(&[("checkout/pnpm-lock.yaml", ""), (name, record)]);
-    scene.provide("checkout");
-    let (env, _) = scene.provide("checkout");
+    scene.set_up("checkout");
+    let (env, _) = scene.set_up("checkout");
     assert_eq!(scene.read(name), record.replace("/disk/store", env.get("pnpm_config_store_dir").unwrap()));
     scene.at("checkout", |dirs| restore(dirs, &scene.env));
     assert_eq!(scene.read(name), record);

@@ -68,7 +68,7 @@ impl ToolDir {
     }
 
     pub fn make_directory(&self, name: &Path) {
-        self.attempt(name, || self.dir.create_dir_all(name));
+        self.try_creating_parents(name, || self.dir.create_dir_all(name));
     }
 
     /// Makes `name` a link to `original`, if that exists and the tool has nothing of its own there.
@@ -87,7 +87,7 @@ impl ToolDir {
         }
         self.remove(name);
         if is_wanted {
-            self.attempt(name, || os::link_in(&self.dir, original, name));
+            self.try_creating_parents(name, || os::link_in(&self.dir, original, name));
         }
     }
 
@@ -159,7 +159,7 @@ impl ToolDir {
         fill: impl Fn(&mut fs::File) -> io::Result<()>,
     ) {
         let draft = draft_beside(name);
-        self.attempt(name, || {
+        self.try_creating_parents(name, || {
             let mut file =
                 self.dir.open_with(&draft, OpenOptions::new().write(true).create_new(true))?.into_std();
             let written = fill(&mut file)
@@ -173,7 +173,7 @@ impl ToolDir {
     }
 
     /// Tries `change`, and again with the directories above `name` if those are missing.
-    fn attempt(&self, name: &Path, change: impl Fn() -> io::Result<()>) {
+    fn try_creating_parents(&self, name: &Path, change: impl Fn() -> io::Result<()>) {
         let done = change().or_else(|error| {
             let parent = name.parent().filter(|_| error.kind() == io::ErrorKind::NotFound).ok_or(error)?;
             self.dir.create_dir_all(parent).and_then(|()| change())

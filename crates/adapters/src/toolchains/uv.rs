@@ -10,7 +10,7 @@ use crate::paths::{dir_entries, entries};
 
 const CACHE: &str = "uv";
 /// What build backends ask for only once they run, or what stands in for none.
-const IMPLIED: [&str; 3] = ["editables", "setuptools", "wheel"];
+const IMPLICIT_BUILD_REQUIREMENTS: [&str; 3] = ["editables", "setuptools", "wheel"];
 
 /// An unpacked wheel in the user's cache.
 struct UnpackedWheel {
@@ -19,7 +19,7 @@ struct UnpackedWheel {
     dist_info: PathBuf,
 }
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { dirs, user, caches, .. } = context;
     env.set("UV_CACHE_DIR", caches.join(CACHE));
     // Any other mode would put the cache's links into an environment.
@@ -77,7 +77,7 @@ fn link_archives(context: &Context<'_>, theirs: &Path) {
 
 /// The names of the build backends and of all that they need, which no lock file has.
 fn build_requirements(context: &Context<'_>, archives: &[UnpackedWheel]) -> BTreeSet<String> {
-    let mut wanted = IMPLIED.map(String::from).to_vec();
+    let mut wanted = IMPLICIT_BUILD_REQUIREMENTS.map(String::from).to_vec();
     for project in context.projects.with("pyproject.toml") {
         let requires = read::toml(&project.join("pyproject.toml"), &["build-system", "requires"]);
         wanted

@@ -17,7 +17,7 @@ const DOWNLOADS: [(&str, usize); 9] = [
     ("torch/hub", 2),
 ];
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     env.set("XDG_CACHE_HOME", context.caches.path());
     let theirs = context.user.path_or("XDG_CACHE_HOME", ".cache");
     for (name, depth) in DOWNLOADS {

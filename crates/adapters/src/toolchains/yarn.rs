@@ -13,7 +13,7 @@ const BERRY: &str = "yarn-berry";
 /// Where Yarn 1 keeps the cache of the user `root`.
 const ROOTS_CACHE: &str = "/usr/local/share/.cache/yarn";
 
-pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, .. } = context;
     let locks = context.projects.with("yarn.lock").map(|project| read::text(&project.join("yarn.lock")));
     let (berry, classic): (Vec<_>, Vec<_>) = locks.partition(|lock| lock.contains("\n__metadata:"));
@@ -36,7 +36,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
         let theirs = theirs.unwrap_or_else(|| user.home.join(".yarn/berry"));
         link_locked(context, &berry, &theirs.join("cache"), &Path::new(BERRY).join("cache"));
         for project in context.projects.with("yarn.lock") {
-            correct_map(context, project, [&theirs, &caches.join(BERRY)]);
+            fix_pnp_paths(context, project, [&theirs, &caches.join(BERRY)]);
         }
     }
 }
@@ -55,14 +55,14 @@ fn link_locked(context: &Context<'_>, locks: &[String], theirs: &Path, name: &Pa
 }
 
 /// Plug'n'Play finds packages by their paths from the project, which lead elsewhere from a worktree.
-fn correct_map(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
+fn fix_pnp_paths(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
     let (top, original) = (&*context.dirs.top, context.in_checkout(project));
     let (Ok(worktree), Ok(name)) = (ToolDir::open(top), project.strip_prefix(top)) else { return };
     for file in [".pnp.cjs", ".pnp.data.json"].into_iter().filter(|_| original != project) {
         let copied = read::text(&project.join(file));
         let mut map = copied.clone();
         for cache in folders.map(|folder| folder.join("cache")) {
-            for (old, new) in spellings(&original, &cache).iter().zip(spellings(project, &cache)) {
+            for (old, new) in cache_prefixes(&original, &cache).iter().zip(cache_prefixes(project, &cache)) {
                 map = map.replace(old, &new);
             }
         }
@@ -73,7 +73,7 @@ fn correct_map(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
 }
 
 /// How the map of `project` starts a path into `cache`: plainly, and for a package with peer dependencies.
-fn spellings(project: &Path, cache: &Path) -> [String; 2] {
+fn cache_prefixes(project: &Path, cache: &Path) -> [String; 2] {
     let mut above = project.ancestors().enumerate();
     let (steps_up, rest) =
         above.find_map(|(steps, it)| Some((steps, cache.strip_prefix(it).ok()?))).unwrap_or((0, cache));

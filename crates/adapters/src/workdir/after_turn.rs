@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// How many of the paths that are in no diff a message names.
-const NAMED: usize = 10;
+const MAX_NAMED: usize = 10;
 /// How often a job looks whether another process has finished checking the same project.
 const LOCK_POLL: Duration = Duration::from_millis(25);
 
@@ -46,7 +46,7 @@ pub(crate) struct AfterTurnWork<'a> {
     /// Whether commands have run in the worktree since it was last read.
     is_scan_stale: bool,
     /// The file that says what the checks began with, for the keeper that takes over after a crash.
-    note: Option<PathBuf>,
+    added_list: Option<PathBuf>,
     findings: WorkdirResults,
 }
 
@@ -55,12 +55,13 @@ impl<'a> AfterTurnWork<'a> {
     pub(super) async fn begin(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self> {
         let workdir = JobWorkdir::of(home, spec)?;
         let scan = scan(&workdir).await;
-        Ok(Self { workdir, scan, count: 0, is_scan_stale: false, note: None, findings: Default::default() })
+        let (count, is_scan_stale, added_list, findings) = Default::default();
+        Ok(Self { workdir, scan, count, is_scan_stale, added_list, findings })
     }
 
     /// Begins, with the note in `file`. If that exists, checks were cut short, and what they added is not the worker's.
     pub async fn begin_or_resume(home: &'a Home, spec: &'a WorkdirSpec, file: &Path) -> Result<Self> {
-        let mut work = Self { note: Some(file.to_owned()), ..Self::begin(home, spec).await? };
+        let mut work = Self { added_list: Some(file.to_owned()), ..Self::begin(home, spec).await? };
         let Ok(added_by_worker) = load_json::<HashSet<String>>(file) else { return Ok(work) };
         if let Some(Ok(earlier)) = &work.scan {
             earlier.take_out_all_but(&added_by_worker);
@@ -87,7 +88,7 @@ impl<'a> AfterTurnWork<'a> {
         if found.iter().all(|evidence| evidence.passed) && !plan.checks.is_empty() {
             let _lock = wait_to_check(&spec.project).await;
             if baseline.is_some() || self.scan.is_some() {
-                self.save_note().await;
+                self.save_added_files().await;
             }
             let mut runs = self.run_commands(&plan.checks, log).await;
             // The checks ran what the worker wrote, which may have done the tampering.
@@ -118,12 +119,12 @@ impl<'a> AfterTurnWork<'a> {
 
     /// Gives the evidence, the diff and the warnings.
     pub fn finish(self) -> WorkdirResults {
-        self.workdir.restore();
+        self.workdir.undo_tool_changes();
         self.findings
     }
 
-    async fn save_note(&mut self) {
-        let Some(file) = self.note.clone() else { return };
+    async fn save_added_files(&mut self) {
+        let Some(file) = self.added_list.clone() else { return };
         let added = self.scan.iter().flatten().flat_map(WorktreeScan::added);
         let work: Vec<_> = added.map(|name| name.to_string_lossy().into_owned()).collect();
         let save = move || save_json(&file, &work).map_err(Error::io("write", &file));
@@ -135,7 +136,7 @@ impl<'a> AfterTurnWork<'a> {
     async fn take_recording(&mut self) -> Result<Option<RecordedDiff>> {
         self.rescan().await?;
         if let Some(scan) = self.scan.take().transpose()? {
-            let names = listed(scan.work_outside_diff().take(NAMED).map(|name| name.display()));
+            let names = listed(scan.work_outside_diff().take(MAX_NAMED).map(|name| name.display()));
             if !names.is_empty() {
                 let reason = "since git ignores them, they are another repository's, or they are too large";
                 self.findings.warnings.push(format!("not in the diff, {reason}: {names}"));
@@ -195,7 +196,8 @@ impl<'a> AfterTurnWork<'a> {
         for check in checks {
             runs.push(run(check, "").await);
         }
-        let unapplied = aside.map(|aside| listed(aside.names.iter().take(NAMED).map(|name| name.display())));
+        let unapplied =
+            aside.map(|aside| listed(aside.names.iter().take(MAX_NAMED).map(|name| name.display())));
 
         // A check must not pass the second time for what it has written itself. A failure here shows again in `rescan`.
         let runs_again = unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed);
@@ -244,7 +246,7 @@ async fn scan<'a>(workdir: &JobWorkdir<'a>) -> Option<Result<WorktreeScan<'a>>> 
 /// A store that cannot be locked keeps no check from running.
 pub(super) async fn wait_to_check(project: &Project) -> Option<File> {
     let count = project.repo.as_ref().and_then(|repo| repo.parallel_checks).unwrap_or(1);
-    let locks = (1..=count).map(|number| open_lock(&project.store.join(format!("checks.{number}.lock"))));
+    let locks = (1..=count).map(|number| open_lock(&project.data_dir.join(format!("checks.{number}.lock"))));
     let mut locks = locks.collect::<Result<Vec<_>, _>>().ok()?;
     loop {
         let is_ours = |lock: &File| !matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock));

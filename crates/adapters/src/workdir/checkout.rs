@@ -64,9 +64,9 @@ pub(super) fn root_of(directory: &Path) -> Option<&Path> {
 }
 
 /// The project of `directory`. It is asked for each job, so it starts no git.
-pub(super) fn project(directory: &Path, stores: &Path) -> Project {
+pub(super) fn project(directory: &Path, projects_dir: &Path) -> Project {
     // A lane's own directory is no part of a checkout that happens to lie around it, such as a home under git.
-    let lanes = stores.parent().filter(|lanes| directory.starts_with(lanes));
+    let lanes = projects_dir.parent().filter(|lanes| directory.starts_with(lanes));
     let checkout = root_of(directory)
         .filter(|root| lanes.is_none_or(|lanes| root.starts_with(lanes)) && !is_ignored(directory, root));
     let root = checkout.unwrap_or(directory);
@@ -74,8 +74,9 @@ pub(super) fn project(directory: &Path, stores: &Path) -> Project {
     // Tools put this path in scripts and in lists of paths, so it holds nothing that would need quoting.
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
-    let store = stores.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
-    Project { root: root.into(), is_checkout: checkout.is_some(), store, repo: None, credentials: Vec::new() }
+    let data_dir = projects_dir.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
+    let is_checkout = checkout.is_some();
+    Project { root: root.into(), is_checkout, data_dir, repo: None, credentials: Vec::new() }
 }
 
 fn is_ignored(directory: &Path, root: &Path) -> bool {

@@ -107,7 +107,7 @@ impl Git {
     /// A git for work on `checkout` itself that leaves nothing in its repository: new objects go to the project's
     /// store.
     pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
-        let objects = &project.store.join(layout::OBJECTS);
+        let objects = &project.data_dir.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
         let line = [shared.as_os_str().as_encoded_bytes(), b"\n", COPIES.as_bytes(), b"\n"].concat();
         if !fs::read(&list).is_ok_and(|listed| listed == line) {
@@ -136,7 +136,7 @@ impl Git {
 
     /// A command that uses the private index.
     pub fn command<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
-        let mut command = self.plain(args);
+        let mut command = self.without_index(args);
         command.env("GIT_INDEX_FILE", self.index());
         if self.git_dir.is_some() {
             command.env("GIT_WORK_TREE", &self.files);
@@ -145,7 +145,7 @@ impl Git {
     }
 
     /// A command that names the repository and nothing else.
-    pub fn plain<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
+    pub fn without_index<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
         let mut command = os::command(&self.program, &self.env);
         command.args(["-c", &format!("index.skipHash={}", !self.is_index_shared)]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.files);
@@ -270,7 +270,7 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// `names`, as a command takes them with `-z --stdin`.
-pub(super) fn joined<P: AsRef<Path>>(names: impl IntoIterator<Item = P>) -> Vec<u8> {
+pub(super) fn nul_terminated<P: AsRef<Path>>(names: impl IntoIterator<Item = P>) -> Vec<u8> {
     let terminated = |name: P| [name.as_ref().as_os_str().as_encoded_bytes(), b"\0"].concat();
     names.into_iter().flat_map(terminated).collect()
 }

@@ -81,7 +81,7 @@ impl<'a> InPlace<'a> {
         let start = match earlier {
             Some(StartState { base, left: Some(left), large, .. }) => {
                 let mut start = StartState { base, left: None, ignored, large };
-                start.base = self.catch_up(&start, &left).await?;
+                start.base = self.base_with_outside_changes(&start, &left).await?;
                 start
             }
             _ => {
@@ -138,7 +138,7 @@ impl<'a> InPlace<'a> {
     async fn keep_replaced(&self, base: &String, tree: &str) {
         let mut unpack = self.git.command(UNPACK);
         // With no other directory of objects in sight, git writes even those that it could find elsewhere.
-        unpack.env("GIT_OBJECT_DIRECTORY", self.spec.project.store.join(layout::OBJECTS).join(COPIES));
+        unpack.env("GIT_OBJECT_DIRECTORY", self.spec.project.data_dir.join(layout::OBJECTS).join(COPIES));
         let copy =
             async { run_with_pack(&self.git, unpack, pack(&self.git, &[base], Some(tree)).await?).await };
         if let Err(error) = copy.await {
@@ -148,7 +148,7 @@ impl<'a> InPlace<'a> {
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not
     /// the job's to answer for.
-    async fn catch_up(&self, start: &StartState, left: &str) -> Result<String> {
+    async fn base_with_outside_changes(&self, start: &StartState, left: &str) -> Result<String> {
         let (Some(now), _) = self.stage(start, left).await? else { return Ok(start.base.clone()) };
         let merge = self.git.merge(left, &start.base, &now).await?;
         if !merge.conflicts.is_empty() {
@@ -187,7 +187,7 @@ impl<'a> InPlace<'a> {
 
 /// Several homes can share a store, so a job is known by its directory.
 fn file_of(WorkdirSpec { project, out_dir, .. }: &WorkdirSpec) -> PathBuf {
-    project.store.join(layout::STARTS).join(fingerprint([out_dir.as_os_str().as_encoded_bytes()]))
+    project.data_dir.join(layout::START_STATES).join(fingerprint([out_dir.as_os_str().as_encoded_bytes()]))
 }
 
 fn text_of(name: &Path) -> String {

@@ -73,7 +73,7 @@ impl<'a> JobWorkdir<'a> {
         let (dirs, mut changed) = (self.dirs(cwd, authority, env), std::mem::take(env));
         let caches = dirs.caches.clone();
         let writable;
-        (writable, *env) = blocking(move || (toolchains::provide(&dirs, &mut changed), changed)).await?;
+        (writable, *env) = blocking(move || (toolchains::set_up(&dirs, &mut changed), changed)).await?;
         let mut writable = writable.map_err(Error::io("prepare the tools' caches in", &caches))?;
         if authority == Authority::ReadOnly {
             writable.retain(|path| path.starts_with(&caches));
@@ -84,7 +84,7 @@ impl<'a> JobWorkdir<'a> {
         }
         let Some(repo) = &project.repo else { return Ok(writable) };
         for name in &repo.write {
-            let path = paths::without_parents(&self.top.join(&repo.inner).join(paths::expand(name, env)));
+            let path = paths::resolve_dot_dots(&self.top.join(&repo.inner).join(paths::expand(name, env)));
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
                 && !is_in_git_directory(&path);
@@ -106,7 +106,7 @@ impl<'a> JobWorkdir<'a> {
         }
         let (project, top) = (&self.spec.project, self.slot.as_ref().map(|_| &*self.top));
         let process = credentials::GuardedProcess { product: None, project, cwd: &self.cwd, top };
-        process.confine(self.home, env).hidden
+        process.apply_guards(self.home, env).hidden
     }
 
     /// Begins to watch the hooks and settings that the job's checks could change.
@@ -128,7 +128,7 @@ impl<'a> JobWorkdir<'a> {
     }
 
     /// Takes back what [`Self::provide_tools`] has changed in the user's own files, once the job's commands have ended.
-    pub(super) fn restore(&self) {
+    pub(super) fn undo_tool_changes(&self) {
         let WorkdirSpec { authority, env, .. } = self.spec;
         toolchains::restore(&self.dirs(&self.cwd, *authority, &env.vars), &env.vars);
     }
@@ -138,8 +138,8 @@ impl<'a> JobWorkdir<'a> {
         let worktree =
             self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::WorktreeDirs {
                 checkout: worktree.base.root.clone(),
-                build: slot.build(),
-                support: slot.meta_path("support"),
+                build: slot.build_dir(),
+                helper_files: slot.meta_path("support"),
             });
         // A job that can only read has no output above its directory.
         let top = if authority == Authority::ReadOnly && worktree.is_none() { cwd } else { &self.top };
@@ -148,18 +148,18 @@ impl<'a> JobWorkdir<'a> {
             cwd: cwd.to_owned(),
             top: top.to_owned(),
             output_root: workspace.unwrap_or(top).to_owned(),
-            is_lane: layout::lane_around(out_dir) == Some(cwd),
+            is_lane_dir: layout::lane_of_out_dir(out_dir) == Some(cwd),
             // No job leaves anything in what one with more authority runs.
-            caches: project.store.join(layout::CACHES).join(authority.to_string()),
+            caches: project.data_dir.join(layout::CACHES).join(authority.to_string()),
             worktree,
-            readable: (authority < Authority::Full).then(|| credentials::readable(project, env)),
+            readable_credentials: (authority < Authority::Full).then(|| credentials::readable(project, env)),
         }
     }
 
     /// The slot of the job's worktree, and the checkout whose files that stands in for.
     pub(super) fn slot_and_checkout(&self) -> Option<(&Slot, &Path)> {
         let (slot, base) = (self.slot.as_ref()?, &self.spec.worktree.as_ref()?.base);
-        let holds_home = Relocation::new(&base.root, &slot.files).holds_home(&self.spec.env.vars);
+        let holds_home = Relocation::new(&base.root, &slot.files).holds_user_home(&self.spec.env.vars);
         (!Checkout::of(base).is_bare() && !holds_home && base.root.exists()).then_some((slot, &base.root))
     }
 

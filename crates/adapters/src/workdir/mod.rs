@@ -51,15 +51,15 @@ pub struct LocalWorkdirs {
 
 #[async_trait]
 impl Workdirs for LocalWorkdirs {
-    fn project(&self, directory: &Path, stores: &Path) -> Project {
-        checkout::project(directory, stores)
+    fn project(&self, directory: &Path, projects_dir: &Path) -> Project {
+        checkout::project(directory, projects_dir)
     }
 
     async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure> {
         JobWorkdir::new(&self.home, spec).prepare_turn(&mut drop).await.map(drop)
     }
 
-    async fn enter(&self, spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure> {
+    async fn open_for_attach(&self, spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure> {
         let workdir = JobWorkdir::new(&self.home, spec).open(&mut drop).await?;
         if let Some(worktree) = &spec.worktree {
             Relocation::new(&worktree.base.root, &workdir.top).env(env);
@@ -109,9 +109,9 @@ impl Workdirs for LocalWorkdirs {
         }
     }
 
-    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<()> {
+    async fn save_capture(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<()> {
         let git = Git::in_repository(&Checkout::of(&worktree.base), &self.home, env)?;
-        WorktreeRef::keep(&git, worktree, &capture.commit).await
+        WorktreeRef::set_result(&git, worktree, &capture.commit).await
     }
 
     async fn rebase(&self, worktree: &Worktree, base: &Snapshot, env: &Vars) -> Result<Option<Rebase>> {
@@ -133,8 +133,9 @@ impl Workdirs for LocalWorkdirs {
         worktree::remove(&self.home, worktree, env).await
     }
 
-    async fn trim(&self, stores: &Path, cutoff: Timestamp) {
-        let (stores, cutoff) = (stores.to_owned(), SystemTime::UNIX_EPOCH + Duration::from_millis(cutoff.0));
-        let _ = blocking(move || trim::trim(&stores, cutoff)).await;
+    async fn trim(&self, projects_dir: &Path, cutoff: Timestamp) {
+        let (projects_dir, cutoff) =
+            (projects_dir.to_owned(), SystemTime::UNIX_EPOCH + Duration::from_millis(cutoff.0));
+        let _ = blocking(move || trim::trim(&projects_dir, cutoff)).await;
     }
 }

@@ -38,7 +38,7 @@ pub(super) async fn first_not_caused_by_work(
             ChangeSource::InPlace(in_place) => (in_place.record().await?.0.diff, &in_place.git),
         };
         let mut traces: Vec<_> = obstacles.iter().map(|it| (it, DiffInvolvement::of(it, &diff))).collect();
-        traces.retain(|(_, trace)| *trace != DiffInvolvement::Misplaces);
+        traces.retain(|(_, trace)| *trace != DiffInvolvement::AddsModuleElsewhere);
         let untraced = traces.iter().find(|(_, trace)| *trace == DiffInvolvement::None);
         if untraced.is_some() || traces.is_empty() {
             return Ok(untraced.map(|(obstacle, _)| *obstacle));
@@ -53,7 +53,7 @@ pub(super) async fn first_not_caused_by_work(
             let is_old = match trace {
                 _ if on_base.obstacles.iter().any(|other| other.is_like(obstacle)) => true,
                 // Without the work, the check may have failed before it got as far.
-                DiffInvolvement::Mentions(added) => was_needed(git, check, obstacle, added).await?,
+                DiffInvolvement::Mentions(added) => is_named_elsewhere(git, check, obstacle, added).await?,
                 _ => false,
             };
             if is_old {
@@ -66,7 +66,7 @@ pub(super) async fn first_not_caused_by_work(
 }
 
 /// Whether anything but the `added` lines of the work speaks of `obstacle`.
-async fn was_needed(git: &Git, check: &Check, obstacle: &Obstacle, added: usize) -> Result<bool> {
+async fn is_named_elsewhere(git: &Git, check: &Check, obstacle: &Obstacle, added: usize) -> Result<bool> {
     let name = obstacle.subject().unwrap_or_default();
     let search = ["grep", "--count", "-h", "-I", "--word-regexp", "--fixed-strings", "-e", &name];
     let counts = git.ask(search).await?.bytes;

@@ -68,8 +68,8 @@ impl JobWorkdir<'_> {
         checks: &[Check],
         log: EventLog<'_>,
     ) -> Result<Vec<CommandResult>, Failure> {
-        let (name, pool) =
-            (format!("{TRIAL}{}", uuid::Uuid::new_v4().simple()), self.spec.project.store.join(layout::POOL));
+        let name = format!("{TRIAL}{}", uuid::Uuid::new_v4().simple());
+        let pool = self.spec.project.data_dir.join(layout::SLOTS);
         let (opener, path, state) = (self.spec.job, pool.join(&name), WorktreeState::Open);
         let worktree =
             Worktree { opener, path, name, pool: Some(pool), base, rebased: None, state, capture: None };

@@ -14,7 +14,7 @@ use laneway_core::{Error, Result, base::limits};
 
 use super::{
     file_kind,
-    git::{Git, fields, joined},
+    git::{Git, fields, nul_terminated},
 };
 use crate::{drivers::is_placeholder, os::files::path_of};
 
@@ -70,8 +70,8 @@ impl Git {
             tagged(b"Ssh").filter(|name| self.files.join(name).symlink_metadata().is_ok()).collect();
         if !unwatched.is_empty() {
             for flag in ["--no-skip-worktree", "--no-assume-unchanged"] {
-                self.bytes(self.command(["update-index", flag, "-z", "--stdin"]), &joined(&unwatched))
-                    .await?;
+                let update = self.command(["update-index", flag, "-z", "--stdin"]);
+                self.bytes(update, &nul_terminated(&unwatched)).await?;
             }
         }
         let modified = tagged(b"CM").chain(unwatched).collect();
@@ -98,7 +98,7 @@ impl Git {
 
     /// Brings the private index up to date with these files, and gives its tree.
     pub async fn stage<P: AsRef<Path>>(&self, names: impl IntoIterator<Item = P>) -> Result<String> {
-        let names = joined(names);
+        let names = nul_terminated(names);
         if !names.is_empty() {
             let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
             self.bytes(self.command(update), &names).await?;

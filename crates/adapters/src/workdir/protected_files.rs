@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// How many differences are named.
-const NAMED: usize = 50;
+const MAX_NAMED: usize = 50;
 
 /// A job's protected paths, and the file in which they are noted where no worker can write.
 #[derive(Clone)]
@@ -64,7 +64,7 @@ impl Baseline {
     /// The file that notes the protected paths of `spec`, if it has any.
     pub fn file_of(home: &Home, spec: &WorkdirSpec) -> Option<PathBuf> {
         let plan = spec.plan.as_ref().filter(|plan| !plan.protect.is_empty())?;
-        Some(LogFiles::new(home).baseline(plan.since.unwrap_or(spec.job)))
+        Some(LogFiles::new(home).baseline(plan.baseline_job.unwrap_or(spec.job)))
     }
 
     /// Takes note of the paths that no earlier attempt has.
@@ -195,7 +195,7 @@ fn evidence(changes: Result<Vec<String>>) -> Evidence {
         Ok(changes) if changes.is_empty() => Evidence::new(name, true, "unchanged", ""),
         Ok(changes) => {
             let outcome = format!("{} changed; put back what was there", changes.len());
-            Evidence::new(name, false, outcome, changes[..changes.len().min(NAMED)].join("\n"))
+            Evidence::new(name, false, outcome, changes[..changes.len().min(MAX_NAMED)].join("\n"))
         }
         Err(error) => Evidence::new(name, false, "", "").blocked(error, "Mend that, or protect other paths."),
     }

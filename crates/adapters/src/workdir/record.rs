@@ -3,7 +3,7 @@
 use laneway_core::{
     Error, Result,
     base::limits,
-    model::{CapturedFiles, RecordedDiff, worktree::OWN_VERSION},
+    model::{CapturedFiles, RecordedDiff, worktree::JOB_COPY_SUFFIX},
 };
 
 use super::git::{Git, fields, lossy};
@@ -43,7 +43,7 @@ impl Git {
             self.changed_files(base, tree, &["--no-renames", "--diff-filter=A"]),
         )?;
         let is_unresolved = |name: &&String| {
-            let found = if name.ends_with(OWN_VERSION) { &added } else { &marked };
+            let found = if name.ends_with(JOB_COPY_SUFFIX) { &added } else { &marked };
             found.iter().any(|file| file.to_string_lossy() == **name)
         };
         Ok(conflicts.iter().filter(is_unresolved).cloned().collect())

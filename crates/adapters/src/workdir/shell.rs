@@ -10,7 +10,7 @@ use std::{
 
 use laneway_core::{
     Authority, Error, JobId, Result,
-    base::{limits, paths::below, text, time::span},
+    base::{limits, paths::below, text, time::duration_text},
     model::{
         Check, Evidence, Vars,
         check::obstacle::{FailedCheck, Obstacle},
@@ -78,8 +78,8 @@ pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Auth
     let failed = FailedCheck { command: &check.command, output: &output, withheld: &env.withheld };
     let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
     let hidden_in = |text: &str| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env);
-    let mut obstacles = Vec::from_iter(failed.unreadable(hidden_in));
-    obstacles.extend(failed.obstacles(|path| shell.refused(path, is_removal)));
+    let mut obstacles = Vec::from_iter(failed.credentials_obstacle(hidden_in));
+    obstacles.extend(failed.obstacles(|path| shell.path_to_allow(path, is_removal)));
     CommandResult { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
 }
 
@@ -90,14 +90,14 @@ impl<'a> Shell<'a> {
         let mut env = workdir.spec.env.vars.clone();
         let mut hidden = workdir.hide_credentials(authority, &mut env);
         let mut writable = workdir.provide_tools(&cwd, authority, &mut env).await?;
-        writable.extend(check.state.iter().map(|path| cwd.join(paths::expand(path, &env))));
+        writable.extend(check.writable_dirs.iter().map(|path| cwd.join(paths::expand(path, &env))));
         writable.push(workdir.spec.out_dir.clone());
 
         // The products' own sandboxes keep a worker from adding a hook, and so must what runs its code.
         let git = Some(workdir.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
         let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
         let roots = [&writable[..], std::slice::from_ref(&workdir.cwd)].concat();
-        let jobs = guards::prepare_jobs_to_freeze(&workdir.spec.out_dir, &roots, &env);
+        let jobs = guards::read_only_job_dirs(&workdir.spec.out_dir, &roots, &env);
         let frozen = [workdir.watch.frozen(), git.as_slice(), &jobs].concat();
         let (mut mounts, mut shown, mut out_of_sight) = (Vec::new(), Vec::new(), hidden.clone());
         // Whatever still names the checkout then gets the worktree, or else fails loudly.
@@ -123,7 +123,8 @@ impl<'a> Shell<'a> {
         hidden.retain(|path| !credentials::is_record(path, workdir.home.outermost_path()));
         // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do
         // without.
-        hidden.retain(|path| !os::files::is_socket(path) || (sandbox.covers(path) && !path.ends_with("bus")));
+        let is_closed = |socket: &Path| sandbox.hides_by_mount(socket) && !socket.ends_with("bus");
+        hidden.retain(|path| !os::files::is_socket(path) || is_closed(path));
         Ok(Self { workdir, cwd, env, sandbox, hidden })
     }
 
@@ -147,14 +148,16 @@ impl<'a> Shell<'a> {
         drop(process);
         tree::kill_tagged(std::mem::take(&mut processes.0)).await;
         let _ = timeout(LINGER, reading).await;
-        let Ok(status) = status else { return Ok(Some(format!("timed out after {}", span(check.timeout)))) };
+        let Ok(status) = status else {
+            return Ok(Some(format!("timed out after {}", duration_text(check.timeout))));
+        };
         let status = status?;
         let exit = status.code().map(|code| format!("exited with code {code}"));
         Ok((!status.success()).then(|| exit.unwrap_or_else(|| format!("was killed ({status})"))))
     }
 
     /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.
-    fn refused(&self, named: &Path, is_removal: bool) -> Option<PathBuf> {
+    fn path_to_allow(&self, named: &Path, is_removal: bool) -> Option<PathBuf> {
         let path = Some(self.cwd.join(named))
             .filter(|it| credentials::hidden_ancestor_of(it, &self.hidden).is_none())?;
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
@@ -203,7 +206,7 @@ impl Drop for CheckProcesses {
         let tag = std::mem::take(&mut self.0);
         if !tag.is_empty() {
             // Reading the process table would hold up everything else on this thread.
-            let _ = std::thread::Builder::new().spawn(move || tree::kill_tagged_now(&tag));
+            let _ = std::thread::Builder::new().spawn(move || tree::kill_tagged_blocking(&tag));
         }
     }
 }

@@ -106,8 +106,8 @@ impl RemoteRepository {
         let base = checkout.into_snapshot(trees.base.clone(), Path::new(""));
         if !base.root.join(LAST_TREE).exists() {
             let hash = if trees.base.len() == 64 { "sha256" } else { "sha1" };
-            git.bytes(git.plain(["init", "--quiet", "--bare", &format!("--object-format={hash}")]), &[])
-                .await?;
+            let init = git.without_index(["init", "--quiet", "--bare", &format!("--object-format={hash}")]);
+            git.bytes(init, &[]).await?;
         }
         Ok(Self { git, base, trees })
     }
@@ -121,7 +121,7 @@ impl RemoteRepository {
         };
         Ok(Worktree {
             path,
-            pool: worktree.pool.is_some().then(|| project.store.join(layout::POOL)),
+            pool: worktree.pool.is_some().then(|| project.data_dir.join(layout::SLOTS)),
             base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
             // The commit of a rebase is known there only, and its files come as the latest work.
             rebased: worktree

@@ -7,9 +7,9 @@ use laneway_core::{Error, Result, base::layout};
 use super::worktree;
 use crate::{disk::delete_later, paths::entries};
 
-/// Trims each store in `stores`. One that cannot be trimmed keeps no other from it.
-pub(super) fn trim(stores: &Path, cutoff: SystemTime) {
-    for store in entries(stores) {
+/// Trims each store in `projects_dir`. One that cannot be trimmed keeps no other from it.
+pub(super) fn trim(projects_dir: &Path, cutoff: SystemTime) {
+    for store in entries(projects_dir) {
         if let Err(error) = trim_store(&store, cutoff) {
             tracing::warn!("cannot trim {}: {error}", store.display());
         }
@@ -17,12 +17,12 @@ pub(super) fn trim(stores: &Path, cutoff: SystemTime) {
 }
 
 fn trim_store(store: &Path, cutoff: SystemTime) -> Result<()> {
-    let has_worktrees = worktree::trim(&store.join(layout::POOL), cutoff)?;
+    let has_worktrees = worktree::trim(&store.join(layout::SLOTS), cutoff)?;
     let is_old = |entry: &walkdir::DirEntry| {
         entry.metadata().is_ok_and(|file| file.modified().is_ok_and(|written| written <= cutoff))
     };
     // Git gives an object the present time whenever it would have written it again.
-    let records = [layout::OBJECTS, layout::STARTS].map(|name| walkdir::WalkDir::new(store.join(name)));
+    let records = [layout::OBJECTS, layout::START_STATES].map(|name| walkdir::WalkDir::new(store.join(name)));
     let files = records.into_iter().flatten().flatten().filter(|entry| entry.file_type().is_file());
     for file in files.filter(|entry| is_old(entry) && entry.file_name() != "alternates") {
         fs::remove_file(file.path()).map_err(Error::io("delete", file.path()))?;

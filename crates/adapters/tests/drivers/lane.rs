@@ -121,7 +121,7 @@ impl Lane {
     }
 
     pub fn sweep(&self) {
-        tree::kill_tagged_now(&tag(&self.root));
+        tree::kill_tagged_blocking(&tag(&self.root));
     }
 }
 

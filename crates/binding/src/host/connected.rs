@@ -26,7 +26,7 @@ use tokio::{
 use super::{AnswerCommand, Command, HostModel, ModelAvailability, SubagentOutcome};
 
 /// How long a host's word on a route holds.
-const RESOLVED_FOR: Duration = Duration::from_mins(1);
+const AVAILABILITY_TTL: Duration = Duration::from_mins(1);
 
 pub(crate) struct ConnectedHost {
     outbox: UnboundedSender<String>,
@@ -34,7 +34,7 @@ pub(crate) struct ConnectedHost {
     confirms_notices: AtomicBool,
     /// The tool calls that have no reply yet, by the id of their request.
     notice_holds: watch::Sender<HashMap<u64, HeldNotices>>,
-    resolved: Mutex<HashMap<HostModel, (Instant, Option<String>)>>,
+    model_availability: Mutex<HashMap<HostModel, (Instant, Option<String>)>>,
 }
 
 #[derive(Default)]
@@ -63,8 +63,8 @@ struct OpenCall<'a> {
 
 impl ConnectedHost {
     pub fn new(outbox: UnboundedSender<String>) -> Self {
-        let (calls, confirms_notices, notice_holds, resolved) = Default::default();
-        Self { outbox, calls, confirms_notices, notice_holds, resolved }
+        let (calls, confirms_notices, notice_holds, model_availability) = Default::default();
+        Self { outbox, calls, confirms_notices, notice_holds, model_availability }
     }
 
     pub fn send(&self, message: &impl Serialize) {
@@ -149,18 +149,18 @@ impl Host for ConnectedHost {
     }
 
     async fn idle(&self, session: &str) -> Result<(), HostAway> {
-        self.carry_out(|call| Command::Idle { call, session: session.to_owned() }).await
+        self.carry_out(|call| Command::WaitUntilIdle { call, session: session.to_owned() }).await
     }
 
-    async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {
+    async fn why_route_unusable(&self, route: &Route) -> Result<Option<String>, HostAway> {
         let Some(model) = HostModel::of(route) else { return Ok(None) };
-        self.resolved.lock().retain(|_, (at, _)| at.elapsed() < RESOLVED_FOR);
-        if let Some((_, problem)) = self.resolved.lock().get(&model) {
+        self.model_availability.lock().retain(|_, (at, _)| at.elapsed() < AVAILABILITY_TTL);
+        if let Some((_, problem)) = self.model_availability.lock().get(&model) {
             return Ok(problem.clone());
         }
         let ModelAvailability { problem } =
-            self.call(|call| Command::Resolve { call, model: model.clone() }).await?;
-        self.resolved.lock().insert(model, (Instant::now(), problem.clone()));
+            self.call(|call| Command::CheckModel { call, model: model.clone() }).await?;
+        self.model_availability.lock().insert(model, (Instant::now(), problem.clone()));
         Ok(problem)
     }
 

@@ -22,7 +22,7 @@ methods! {
     /// Lets a session's notices wait again.
     "host.detach" DetachSession { session: String } -> ();
     /// Says that this host has notices only in memory, so that each stays in its inbox until `host.read` names it.
-    "host.confirmsNotices" ConfirmsNotices {} -> ();
+    "host.confirmsNotices" EnableNoticeConfirmation {} -> ();
     /// Says that a session's model has been sent the notices with these ids.
     "host.read" ConfirmNotices { session: String, notices: Vec<String> } -> ();
     /// Runs a tool for the session that the request is from.
@@ -38,7 +38,7 @@ methods! {
         #[cfg_attr(test, ts(skip))] max_wait: Option<Duration>,
     } -> ToolReply;
     /// Says how a job ended, once it has.
-    "host.ended" GetEnding { job: JobId } -> JobEnding;
+    "host.ended" WaitForEnding { job: JobId } -> JobEnding;
     /// Answers a command. Null means that it could not be carried out for now.
     "host.answer" AnswerCommand { call: u32, #[cfg_attr(test, ts(type = "unknown"))] value: Value } -> ();
     /// Stops waiting for an earlier request, which gets no answer. Its job goes on.
@@ -59,9 +59,9 @@ pub enum Command {
     /// Ask the person behind a session, with exactly these two options. Answer with their yes or no.
     Ask { call: u32, session: String, header: String, question: String, yes: String, no: String },
     /// Answer true once a session is not in a turn.
-    Idle { call: u32, session: String },
+    WaitUntilIdle { call: u32, session: String },
     /// Answer with `ModelAvailability`, without asking the model.
-    Resolve { call: u32, model: HostModel },
+    CheckModel { call: u32, model: HostModel },
     /// Follow a subagent's attempt to its end, and answer with `SubagentOutcome`. Its prompt is sent at most once.
     Run { call: u32, subagent: Subagent },
     /// Add a message to a subagent's turn, once for each `id`. Answer whether it was in one.
@@ -109,7 +109,7 @@ pub struct ToolReply {
     pub job: Option<JobListEntry>,
     /// The id of a notice that says the same. It is delivered after this reply, and is to be shown only if the
     /// session has not kept the reply.
-    pub covers: Option<String>,
+    pub covered_notice: Option<String>,
 }
 
 /// A job, for a host's own list.

@@ -52,14 +52,14 @@ impl Server {
             loop {
                 tokio::select! {
                     line = stream.next() => match line {
-                        Some(Ok(Ok(line))) => connection.accept(&line, &mut tasks).await,
+                        Some(Ok(Ok(line))) => connection.handle_line(&line, &mut tasks).await,
                         Some(Ok(Err(problem))) => connection.refuse(0, Error::Usage(problem)),
                         None | Some(Err(_)) => break,
                     },
                     // The client of a request that panicked would wait for ever.
                     Some((id, ended)) = tasks.join_next() => if ended.is_err_and(|error| error.is_panic()) {
                         let message = "the daemon panicked on this request, which is a bug in Laneway; see daemon.log in the home";
-                        connection.refuse(id, Refusal { message: message.into(), kind: ErrorKind::Unavailable, usage: false });
+                        connection.refuse(id, Refusal { message: message.into(), kind: ErrorKind::Unavailable, is_usage_error: false });
                     },
                 }
             }

@@ -42,12 +42,12 @@ impl Connection {
     }
 
     /// Answers a line, or adds the task that will to `tasks`.
-    pub async fn accept(self: &Arc<Self>, line: &str, tasks: &mut JoinMap<u64, ()>) {
+    pub async fn handle_line(self: &Arc<Self>, line: &str, tasks: &mut JoinMap<u64, ()>) {
         let (id, started) = match serde_json::from_str::<Request>(line) {
             Ok(request) => (request.id, self.start(request, tasks).await),
             Err(error) => {
                 let id = serde_json::from_str::<Value>(line).ok().and_then(|line| line["id"].as_u64());
-                (id.unwrap_or(0), Err(unknown(error)))
+                (id.unwrap_or(0), Err(unknown_request_error(error)))
             }
         };
         if let Err(error) = started {
@@ -67,17 +67,17 @@ impl Connection {
         }
         match &*method {
             Hello::METHOD => {
-                let Hello { cwd, env, quiet } = parse(params)?;
+                let Hello { cwd, env, wake_no_jobs } = parse(params)?;
                 let person = Origin::person(cwd, env.into());
                 self.person.set(person).map_err(|_| Error::Usage("`hello` is sent only once".into()))?;
-                if !quiet {
+                if !wake_no_jobs {
                     supervisor.client_connected(&self.person()?.env).await;
                 }
             }
             Stop::METHOD => self.server.stopping.cancel(),
             AnswerCommand::METHOD => self.host.answer(parse(params)?),
             Abandon::METHOD => _ = tasks.abort(&parse::<Abandon>(params)?.request),
-            ConfirmsNotices::METHOD => self.host.expect_confirmations(),
+            EnableNoticeConfirmation::METHOD => self.host.expect_confirmations(),
             ConfirmNotices::METHOD => {
                 let (ConfirmNotices { session, notices }, supervisor) = (parse(params)?, supervisor.clone());
                 tokio::spawn(async move { supervisor.confirm_notices(&session, &notices).await });
@@ -115,7 +115,7 @@ impl Connection {
             ($([$($name:ident),* $(,)?]),*) => {
                 match method {
                     $($(api::$name::NAME => json(Box::pin(supervisor.call(origin, parse::<api::$name>(params)?)).await?),)*)*
-                    _ => Err(unknown(format!("unknown variant `{method}`"))),
+                    _ => Err(unknown_request_error(format!("unknown variant `{method}`"))),
                 }
             };
         }
@@ -138,10 +138,10 @@ impl Connection {
                 self.sessions.lock().remove(&session);
                 output::<DetachSession>(supervisor.detach_host(&session, &host).await?)
             }
-            GetEnding::METHOD => {
-                let GetEnding { job } = parse(params)?;
+            WaitForEnding::METHOD => {
+                let WaitForEnding { job } = parse(params)?;
                 let job = supervisor.call(origin, WaitForEnd { job }).await?;
-                output::<GetEnding>(JobEnding { status: job.status, text: tools::render::job(&job) })
+                output::<WaitForEnding>(JobEnding { status: job.status, text: tools::render::job(&job) })
             }
             Watch::METHOD => output::<Watch>(page.watch(parse(params)?).await),
             ReadableDiff::METHOD => output::<ReadableDiff>(page.diff(parse(params)?).await?),
@@ -193,7 +193,7 @@ fn parse<M: Method>(params: Option<Value>) -> Result<M> {
     serde_json::from_value(params).map_err(|error| Error::Usage(error.to_string()))
 }
 
-fn unknown(reason: impl std::fmt::Display) -> Error {
+fn unknown_request_error(reason: impl std::fmt::Display) -> Error {
     Error::Usage(format!("this is not a request that this version of Laneway knows: {reason}"))
 }
 

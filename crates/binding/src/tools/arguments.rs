@@ -38,7 +38,7 @@ pub(super) fn has_items<T>(list: Option<&Vec<T>>) -> bool {
 }
 
 /// The count from 1 to `most` that is nearest to what a model gave.
-pub(super) fn within(count: i64, most: usize) -> usize {
+pub(super) fn clamp_count(count: i64, most: usize) -> usize {
     usize::try_from(count).unwrap_or(0).clamp(1, most)
 }
 

@@ -42,7 +42,7 @@ macro_rules! tools {
 }
 
 tools! {
-    "check_external_job" for GetJob, check(jobs::InspectArgs),
+    "check_external_job" for GetJob, inspect(jobs::InspectArgs),
         "Read a delegated job: status, answer, artifacts and errors. Without job_id, list jobs, lanes and quota.";
     "resume_external_job" for Submit, resume(tasks::ResumeArgs),
         "Follow up a job, whatever its status, as a new job in the same thread and directory.";
@@ -50,11 +50,11 @@ tools! {
         "Cancel a job, or steer its running turn. Read its diff, or run its checks again. Apply its worktree to the checkout, rebase it onto that, or discard it. Undo a job that had none.";
     "worker_config" for SaveLane, configure(lanes::ConfigureArgs),
         "Show the lanes, list each product's real models, or set, add or remove a lane.";
-    "supa_session" for GetSessionStatus, switch(session::OptInArgs),
+    "supa_session" for GetSessionStatus, opt_in_or_out(session::OptInArgs),
         "Opt in to leading children on a ladder of models, with a shared ledger. Disabling stops no child.";
     "supa_status" for FindNotes, status(session::NoArgs),
         "Show this session's role, ledger, open todos and children.";
-    "supa_context" for WriteNote, context(ledger::LedgerArgs),
+    "supa_context" for WriteNote, use_ledger(ledger::LedgerArgs),
         "The workspace's shared ledger. compact replaces the notes `ids` by `text`.";
     "supa_spawn" for SpawnChild, spawn(tasks::SpawnArgs),
         "Start a child in the background, on the weakest tier that covers its difficulty. It reports to your inbox.";

@@ -5,7 +5,7 @@ use laneway_core::{
     Error, Result,
     api::*,
     base::text::listed,
-    rules::notices::covered_by,
+    rules::notices::covered_notice,
     view::{Filter, JobView, QuotaView},
 };
 use schemars::JsonSchema;
@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::{
     Call,
-    arguments::{has_items, refuse_unused, within},
+    arguments::{clamp_count, has_items, refuse_unused},
     render,
 };
 use crate::{describe, host::ToolReply};
@@ -62,17 +62,17 @@ enum ControlAction {
 }
 
 impl Call<'_> {
-    pub(super) async fn check(&self, args: InspectArgs) -> Result<ToolReply> {
+    pub(super) async fn inspect(&self, args: InspectArgs) -> Result<ToolReply> {
         let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
         let mut jobs = [self.call(GetJob { job: id.parse()? }).await?];
-        let (advice, covers) = match args.wait {
-            Some(true) => (self.wait(&mut jobs, |_| true).await?, covered_by(&jobs, self.session)),
+        let (advice, covered_notice) = match args.wait {
+            Some(true) => (self.wait(&mut jobs, |_| true).await?, covered_notice(&jobs, self.session)),
             _ => Default::default(),
         };
         let [mut job] = jobs;
         job.result_text.take_if(|_| args.include_output == Some(false));
         let stderr = if args.include_stderr == Some(true) { render::stderr(&job) } else { String::new() };
-        Ok(ToolReply { covers, ..(render::job(&job) + &stderr + &advice).into() })
+        Ok(ToolReply { covered_notice, ..(render::job(&job) + &stderr + &advice).into() })
     }
 
     pub(super) async fn control(&self, args: ControlArgs) -> Result<ToolReply> {
@@ -156,7 +156,7 @@ impl Call<'_> {
             lane: args.lane.as_deref().map(str::parse).transpose()?,
             product: args.worker.as_deref().map(str::parse).transpose()?,
             status: args.status.as_deref().map(str::parse).transpose()?,
-            limit: within(args.limit.unwrap_or(10), 50),
+            limit: clamp_count(args.limit.unwrap_or(10), 50),
             ..Filter::default()
         };
         let JobsOverview { counts, jobs, other_sessions, has_losses } =

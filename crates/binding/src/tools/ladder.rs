@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::{
     Call,
-    arguments::{needed, within},
+    arguments::{clamp_count, needed},
     render,
 };
 use crate::describe;
@@ -156,7 +156,7 @@ impl Call<'_> {
                 let tier = tier.map(|tier| tier.to_string()).unwrap_or_default();
                 [job.id.to_string(), job.lane.to_string(), tier, job.status_text(), one_line(&job.task, 80)]
             };
-            let rows = recent.into_iter().take(within(args.limit.unwrap_or(20), 100)).map(row);
+            let rows = recent.into_iter().take(clamp_count(args.limit.unwrap_or(20), 100)).map(row);
             return Ok(render::table(["job", "child", "tier", "status", "task"], rows));
         }
         let row = |(route, stats): (String, RouteStats)| {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{
     Call,
-    arguments::{needed, within},
+    arguments::{clamp_count, needed},
 };
 
 const LISTED: usize = 50;
@@ -55,7 +55,7 @@ enum Kind {
 }
 
 impl Call<'_> {
-    pub(super) async fn context(&self, args: LedgerArgs) -> Result<String> {
+    pub(super) async fn use_ledger(&self, args: LedgerArgs) -> Result<String> {
         Ok(match args.into_ledger_request()? {
             LedgerRequest::Write(draft) => format!("Written as {}.", self.call(WriteNote(draft)).await?),
             LedgerRequest::Show(query, layout) => self.call(FindNotes(query)).await?.render(layout),
@@ -65,7 +65,7 @@ impl Call<'_> {
 
 impl LedgerArgs {
     pub(super) fn into_ledger_request(self) -> Result<LedgerRequest> {
-        let limit = within(self.limit.unwrap_or(10), LISTED);
+        let limit = clamp_count(self.limit.unwrap_or(10), LISTED);
         let write = |replaces| {
             let (kind, tags) = (self.kind.unwrap_or(Kind::Note).to_string(), self.tags.unwrap_or_default());
             Ok(LedgerRequest::Write(NoteDraft { kind, tags, text: needed(self.text, "text")?, replaces }))

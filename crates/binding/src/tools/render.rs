@@ -56,7 +56,8 @@ pub(super) fn diff(job: JobId, patch: &str) -> String {
     if patch.is_empty() {
         return format!("{job} changed nothing.");
     }
-    format!("The diff of {job}:\n\n{}", fenced(&clip_middle(&changes::readable(patch), 4 * RESULT_BYTES)))
+    let patch = changes::without_binaries(patch);
+    format!("The diff of {job}:\n\n{}", fenced(&clip_middle(&patch, 4 * RESULT_BYTES)))
 }
 
 pub(super) fn stderr(job: &JobView) -> String {
@@ -92,7 +93,7 @@ pub(super) fn wait_again(job: JobId) -> String {
 }
 
 pub(super) fn plan(plan: &QuotaView) -> String {
-    format!("Quota of {}: {}.", describe::plan_name(plan), plan.summary)
+    format!("Quota of {}: {}.", describe::quota_owner(plan), plan.summary)
 }
 
 pub(super) fn jobs(jobs: &[JobView]) -> String {

@@ -84,7 +84,7 @@ impl Call<'_> {
         let text = match args.action {
             Action::Drain => {
                 let DrainedReports { text, notice_id, .. } = self.call(DrainReports { ids }).await?;
-                return Ok(ToolReply { covers: Some(notice_id), ..text.into() });
+                return Ok(ToolReply { covered_notice: Some(notice_id), ..text.into() });
             }
             Action::Peek => {
                 format!("{}\n\n{}", reports::render(&self.call(PeekReports {}).await?), self.pending()?)

@@ -30,7 +30,7 @@ enum OptInAction {
 pub(super) struct NoArgs {}
 
 impl Call<'_> {
-    pub(super) async fn switch(&self, args: OptInArgs) -> Result<String> {
+    pub(super) async fn opt_in_or_out(&self, args: OptInArgs) -> Result<String> {
         let more = match args.action {
             OptInAction::Status => String::new(),
             OptInAction::Enable => {

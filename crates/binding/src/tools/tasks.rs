@@ -4,10 +4,10 @@ use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
     Authority, Error, JobId, Result,
-    api::{AskAgain, ContinueChild, SpawnChild, SpawnedChild, Submit, SubmitEach},
+    api::{AskConsentAgain, ContinueChild, SpawnChild, SpawnedChild, Submit, SubmitEach},
     model::{ModelOptions, Task},
     prompt::ChildRequest,
-    rules::notices::covered_by,
+    rules::notices::covered_notice,
     view::JobView,
 };
 use schemars::JsonSchema;
@@ -144,7 +144,7 @@ impl Call<'_> {
         };
         // These flags allow nothing. A job that needs a yes is held, and its person is asked.
         if [args.allow_quota, args.allow_credits].contains(&Some(true))
-            && let Some(held) = self.call(AskAgain(task.clone())).await?
+            && let Some(held) = self.call(AskConsentAgain(task.clone())).await?
         {
             return Ok(self.reply(&held));
         }
@@ -152,7 +152,7 @@ impl Call<'_> {
             Some(lanes) => self.call(SubmitEach { task, lanes }).await?,
             None => vec![self.call(Submit(task)).await?],
         };
-        self.submitted(jobs).await
+        self.wait_and_reply(jobs).await
     }
 
     pub(super) async fn resume(&self, args: ResumeArgs) -> Result<ToolReply> {
@@ -164,7 +164,7 @@ impl Call<'_> {
             protect: args.protect.unwrap_or_default(),
             ..timed_task(args.instruction, args.foreground, args.timeout_minutes)
         };
-        self.submitted(vec![self.call(Submit(task)).await?]).await
+        self.wait_and_reply(vec![self.call(Submit(task)).await?]).await
     }
 
     pub(super) async fn spawn(&self, args: SpawnArgs) -> Result<ToolReply> {
@@ -208,11 +208,12 @@ impl Call<'_> {
     }
 
     /// The reply to a call that has stored these jobs, once those in the foreground have been waited for.
-    async fn submitted(&self, mut jobs: Vec<JobView>) -> Result<ToolReply> {
+    async fn wait_and_reply(&self, mut jobs: Vec<JobView>) -> Result<ToolReply> {
         let advice = self.wait(&mut jobs, |job| job.foreground).await?;
         let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n") + &advice;
         let open = jobs.first().filter(|_| jobs.iter().any(|job| !job.ended));
-        Ok(ToolReply { job: open.map(Into::into), covers: covered_by(&jobs, self.session), ..text.into() })
+        let covered_notice = covered_notice(&jobs, self.session);
+        Ok(ToolReply { job: open.map(Into::into), covered_notice, ..text.into() })
     }
 }
 

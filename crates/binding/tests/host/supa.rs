@@ -175,7 +175,7 @@ async fn the_host_is_asked_about_a_model_only_once_in_a_while() {
     let mut rig = parent().await;
     let add = json!({ "action": "add", "provider": "p", "model": "m", "reasoning_effort": "low" });
     let request = rig.post(rig.call("supa_models", add)).await;
-    let Command::Resolve { call, model } = rig.command().await else { panic!("no question") };
+    let Command::CheckModel { call, model } = rig.command().await else { panic!("no question") };
     assert_eq!(model.effort.as_deref(), Some("low"));
     rig.obey(call, json!({ "problem": "no adapter" })).await;
     rig.answer(request).await;

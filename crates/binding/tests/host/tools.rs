@@ -29,7 +29,7 @@ async fn the_catalogue_lists_the_lanes_in_schemas_that_dsh_understands() {
     assert_eq!(
         tools
             .iter()
-            .filter(|tool| tool.roles.contains(&SessionRole::Outside))
+            .filter(|tool| tool.roles.contains(&SessionRole::LadderOff))
             .map(|tool| &tool.name)
             .collect::<Vec<_>>(),
         ["delegate_sh", "check_external_job", "resume_external_job", "control_external_job", "worker_config"]

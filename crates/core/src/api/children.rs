@@ -28,9 +28,9 @@ operations! {
     /// Gives the session's children, newest first.
     "children" ListChildren {} -> Vec<ChildView>, for LADDER_SESSIONS;
     /// Gives the newest `limit` children of a session, with their reports. This does not count as the session's reading.
-    "childCards" GetChildCards { session: String, limit: usize } -> ChildCards, for PEOPLE;
+    "childCards" GetChildCards { session: String, limit: usize } -> ChildCards, for PERSON_OR_PAGE;
     /// Gives the name for people of the child that a lane is, if it is one.
-    "childLabel" GetChildLabel { lane: LaneId } -> Option<String>, for PEOPLE;
+    "childLabel" GetChildLabel { lane: LaneId } -> Option<String>, for PERSON_OR_PAGE;
     /// Puts a child's report in its parent's inbox, and gives the report's id.
     "report" SendReport { kind: ReportKind, text: String } -> String, for CHILD;
     /// Gives a parent's oldest reports, as many as fit one reading. They stay pending.

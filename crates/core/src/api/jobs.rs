@@ -25,7 +25,7 @@ operations! {
     /// Gives a job with its long texts shortened.
     "jobSummary" GetJobSummary { job: JobId } -> JobView, for DELEGATORS, |op| Access::read(op.job);
     /// Gives the newest jobs that match, with long texts shortened.
-    "jobs" ListJobs(Filter) -> Vec<JobView>, for PEOPLE;
+    "jobs" ListJobs(Filter) -> Vec<JobView>, for PERSON_OR_PAGE;
     /// Gives the newest jobs that match among those that the session reads, with totals.
     "overview" GetOverview(Filter) -> JobsOverview, for DELEGATING_SESSIONS;
     /// Gives a session's unfinished jobs, oldest first.
@@ -40,11 +40,11 @@ operations! {
     "waitForEnd" WaitForEnd { job: JobId } -> JobView, for DELEGATORS, |op| Access::read(op.job);
     /// Gives the next entries of a job's log. With `follow`, it waits for some, and gives none only once the job has
     /// ended or needs a person.
-    "log" ReadLog { job: JobId, cursor: Cursor, follow: bool } -> LogEntries, for PEOPLE;
+    "log" ReadLog { job: JobId, cursor: Cursor, follow: bool } -> LogEntries, for PERSON_OR_PAGE;
     /// Gives the last few entries of a job's log from `start` on, and before `end` if there is one.
-    "logBack" ReadLogBack { job: JobId, #[serde(default)] start: Cursor, end: Option<Cursor> } -> LogPage, for PEOPLE;
+    "logBack" ReadLogBack { job: JobId, #[serde(default)] start: Cursor, end: Option<Cursor> } -> LogPage, for PERSON_OR_PAGE;
     /// Gives a file in a job's directory, named as in [`JobView::artifacts`], in Base64.
-    "artifact" ReadArtifact { job: JobId, path: PathBuf } -> String, for PEOPLE;
+    "artifact" ReadArtifact { job: JobId, path: PathBuf } -> String, for PERSON_OR_PAGE;
     /// Adds a message to a job's running turn, and returns once the worker has it. It answers an open question.
     "steer" Steer { job: JobId, text: String } -> JobView, for DELEGATORS, |op| Access::job(op.job, JobAccess::Control);
     /// Cancels a job. A running one has ended a moment later, and one that has ended stays as it is.
@@ -53,10 +53,10 @@ operations! {
     "cancelAll" CancelAll {} -> Vec<JobId>, for PERSON;
     /// Records a person's yes to `consents`. With none named, it is a yes to all that the job is held for but paid
     /// credits.
-    "approve" Approve { job: JobId, consents: Vec<Consent> } -> JobView, for PEOPLE;
+    "approve" Approve { job: JobId, consents: Vec<Consent> } -> JobView, for PERSON_OR_PAGE;
     /// If the session already has this task as a held job, asks its person again and gives that job. A second job
     /// would do the work twice.
-    "askAgain" AskAgain(Task) -> Option<JobView>, for DELEGATING_SESSIONS;
+    "askAgain" AskConsentAgain(Task) -> Option<JobView>, for DELEGATING_SESSIONS;
     /// Frees a job's thread for a person who has locked the job and its lane, and says how to open it in a terminal.
     /// This waits for the attempt that the lane is running, and ends the lane's worker.
     "attach" Attach { job: JobId } -> TerminalCommand, for PERSON;

@@ -14,7 +14,7 @@ operations! {
     /// Gives the tiers, strongest first.
     "tiers" ListTiers {} -> Vec<TierView>, for LADDER_USERS;
     /// Says whether the directory has a ladder of its own, and which others have.
-    "ladderSource" GetLadderSource {} -> LadderSource, for PEOPLE;
+    "ladderSource" GetLadderSource {} -> LadderSource, for PERSON_OR_PAGE;
     /// Says where a task would go, and why. It costs nothing. The difficulty is middling unless one is given.
     "dryRun" DryRun(RouteRequest) -> RouteChoice, for LADDER_USERS;
     /// Changes a tier in the config, and gives its id.
@@ -30,7 +30,7 @@ operations! {
     "pin" ProbeTiers { product: Option<String>, model: Option<String>, force: bool } -> Vec<Probe>, for LADDER_USERS;
     /// Makes one real call of each route. A route that has passed is not called again, unless `force` is set. It stops
     /// at a call that the quota gate holds back.
-    "probeRoutes" ProbeRoutes { routes: Vec<Route>, force: bool } -> Vec<Probe>, for PEOPLE;
+    "probeRoutes" ProbeRoutes { routes: Vec<Route>, force: bool } -> Vec<Probe>, for PERSON_OR_PAGE;
     /// Sums up the routed jobs of the session, or of all sessions, that are no older than `age`.
     "routeTotals" GetRouteTotals { all_sessions: bool, #[cfg_attr(feature = "typescript", ts(skip))] age: Option<Duration> }
         -> RouteTotals, for PARENT;

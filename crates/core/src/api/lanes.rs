@@ -21,7 +21,7 @@ operations! {
     /// minutes is reused, unless `fresh` is set.
     "models" ListModels { product: Option<String>, fresh: bool } -> Vec<ModelList>, for DELEGATORS;
     /// Says whether each product on offer is installed, signed in and confined.
-    "doctor" Doctor {} -> Vec<ProductStatus>, for PEOPLE;
+    "doctor" Doctor {} -> Vec<ProductStatus>, for PERSON_OR_PAGE;
     /// Gives the plan of each product's account, and of each lane that sets variables of its own, as last read.
     "quota" GetQuota {} -> Vec<QuotaView>, for DELEGATORS;
 }

@@ -73,7 +73,7 @@ macro_rules! with_operations {
             ],
             [
                 GetJob, GetStoredJob, GetJobSummary, ListJobs, GetOverview, ListOpenJobs, Wait, WaitForQuestion,
-                WaitForEnd, ReadLog, CancelAll, AskAgain, Attach,
+                WaitForEnd, ReadLog, CancelAll, AskConsentAgain, Attach,
                 PeekDiff, TryChecks, ApplyAnyway,
                 ListLanes, GetQuota,
                 ListTiers, GetLadderSource, ProbeTiers, GetRouteTotals,

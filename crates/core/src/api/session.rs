@@ -25,11 +25,11 @@ operations! {
     /// Switches the ladder on or off for the session, for good. Children go on while it is off, and their reports wait.
     "optIn" OptIn { on: bool } -> (), for POSSIBLE_PARENTS;
     /// Does what [`OptIn`] does, at a person's word.
-    "optInSession" OptInSession { session: Session, on: bool } -> (), for PEOPLE;
+    "optInSession" OptInSession { session: Session, on: bool } -> (), for PERSON_OR_PAGE;
     /// Gives the session's role and settings.
     "sessionStatus" GetSessionStatus {} -> SessionStatus, for LADDER_SESSIONS;
     /// Gives up to `limit` jobs of a session: those that need a person, the other unfinished ones, and then the newest.
-    "sessionJobs" GetSessionJobs { session: Session, limit: usize } -> SessionJobs, for PEOPLE;
+    "sessionJobs" GetSessionJobs { session: Session, limit: usize } -> SessionJobs, for PERSON_OR_PAGE;
     /// Writes a note in the session's ledger, and gives its id.
     "writeNote" WriteNote(NoteDraft) -> String, for PARENT_OR_CHILD, |_op| Access::default().changing("write in the ledger");
     /// Looks notes up in the session's ledger.

@@ -69,7 +69,7 @@ impl Caller {
     }
 
     /// Refuses a read-only session that wants to `action`.
-    pub fn check_writes(&self, action: &str) -> Result<()> {
+    pub fn refuse_if_read_only(&self, action: &str) -> Result<()> {
         match self.session() {
             Some(Session { authority: Authority::ReadOnly, .. }) => {
                 Err(Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
@@ -79,7 +79,7 @@ impl Caller {
     }
 
     /// The authority of a new job. Only a person can ask for more than the config gives.
-    pub fn grant(&self, configured: Authority, asked: Option<Authority>) -> Authority {
+    pub fn job_authority(&self, configured: Authority, asked: Option<Authority>) -> Authority {
         match self {
             Self::Person | Self::Page { .. } => asked.unwrap_or(configured),
             Self::Model(session) => asked.unwrap_or(configured).min(configured).min(session.authority),
@@ -97,7 +97,7 @@ mod tests {
         for authority in levels {
             let model = Caller::Model(Session { authority, ..Session::default() });
             for configured in levels {
-                assert_eq!(model.grant(configured, Some(Authority::Full)), authority.min(configured));
+                assert_eq!(model.job_authority(configured, Some(Authority::Full)), authority.min(configured));
             }
         }
     }

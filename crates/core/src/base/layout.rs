@@ -10,15 +10,15 @@ pub const JOBS: &str = "jobs";
 /// The directory in a lane's that holds the `out/` of its job during a turn of Claude Code or Codex.
 pub const OUT_IN_USE: &str = ".out";
 /// The directory in `workspaceRoot` that holds each project's store.
-pub const STORES: &str = ".projects";
+pub const PROJECT_DIRS: &str = ".projects";
 /// The directory in a project's store that holds the files of its worktrees.
-pub const POOL: &str = "worktrees";
+pub const SLOTS: &str = "worktrees";
 /// The one that holds the caches of its tools.
 pub const CACHES: &str = "caches";
 /// The one that holds the objects of git's that are not for the user's repository.
 pub const OBJECTS: &str = "objects";
 /// The one that notes how each job in place found the checkout.
-pub const STARTS: &str = "starts";
+pub const START_STATES: &str = "starts";
 
 /// The directory of a lane, relative to `workspaceRoot`. Those with a name that Laneway made up lie together.
 pub fn lane(lane: &LaneId) -> PathBuf {
@@ -41,6 +41,6 @@ pub fn out(job_directory: &Path) -> PathBuf {
 }
 
 /// The directory of the lane that a job's `out` belongs to.
-pub fn lane_around(out: &Path) -> Option<&Path> {
+pub fn lane_of_out_dir(out: &Path) -> Option<&Path> {
     out.ancestors().nth(3)
 }

@@ -61,7 +61,7 @@ pub const ADDED_BYTES: u64 = 256 * MIB as u64;
 /// The ignored files that a worktree gets a copy of, other than installed dependencies.
 pub const IGNORED_BYTES: u64 = 2048 * MIB as u64;
 /// Lanes that get one task at once, and earlier jobs that a task takes as context.
-pub const OPINIONS: usize = 16;
+pub const GROUP_JOBS: usize = 16;
 /// The artifacts of one job that are fetched from another machine.
 pub const FETCHED_BYTES: u64 = 1024 * MIB as u64;
 /// The hosts and paths that one job is allowed, beyond those in the config.

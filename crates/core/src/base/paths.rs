@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 /// `path` with each `..` worked out, whatever the directory before it has become.
-pub fn without_parents(path: &Path) -> PathBuf {
+pub fn resolve_dot_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
         match part {

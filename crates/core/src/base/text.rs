@@ -72,7 +72,7 @@ pub fn has_word(text: &str, word: &str) -> bool {
 
 /// Whether `value` can go on a command line as a model, effort, speed or thread id without being taken
 /// for an option.
-pub fn is_plain_value(value: &str) -> bool {
+pub fn is_safe_argument(value: &str) -> bool {
     (1..=crate::base::limits::NAME_BYTES).contains(&value.len())
         && !value.starts_with('-')
         && !value.contains(char::is_control)

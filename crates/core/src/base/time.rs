@@ -37,7 +37,7 @@ impl Timestamp {
     }
 
     /// In RFC 3339, with milliseconds.
-    pub fn precisely(self) -> String {
+    pub fn to_rfc3339(self) -> String {
         format!("{:.3}", self.civil())
     }
 
@@ -73,7 +73,7 @@ pub fn millis(duration: Duration) -> u64 {
 }
 
 /// A duration for people, in its two largest units: `850ms`, `4m 10s`, `2d 3h`.
-pub fn span(duration: Duration) -> String {
+pub fn duration_text(duration: Duration) -> String {
     let s = duration.as_secs();
     match s {
         0 => format!("{}ms", duration.as_millis()),

@@ -11,10 +11,10 @@ impl Job {
     /// Takes in a call of the running attempt, once. Gives the report for its parent, if it is a child's.
     pub fn take_callback(&mut self, entry: &Entry) -> Option<(ReportKind, String)> {
         let (id, is_child, callbacks) = (self.id, self.routing.is_some(), &mut self.run.callbacks);
-        if entry.seq <= callbacks.heard {
+        if entry.seq <= callbacks.last_seq {
             return None;
         }
-        (callbacks.heard, callbacks.is_news) = (entry.seq, false);
+        (callbacks.last_seq, callbacks.is_news) = (entry.seq, false);
         let (kind, text) = match &entry.event {
             Event::Question(asked) => {
                 callbacks.question = Some(asked.clone());

@@ -32,7 +32,7 @@ impl Job {
     }
 
     /// Why the job's answer has no verdict, if a check that could not run is all that stands in the way.
-    pub(crate) fn check_failure(&self) -> Option<Failure> {
+    pub(crate) fn blocked_check_failure(&self) -> Option<Failure> {
         let Evidence { name, outcome, remedy, .. } =
             self.output.evidence.iter().find(|it| it.remedy.is_some())?;
         let message = format!("the check `{name}` {outcome}. {}", remedy.as_ref()?);
@@ -48,10 +48,10 @@ impl Job {
     }
 
     /// Has the job's protected paths taken afresh before its next checks, unless its worker has changed them.
-    pub fn renew_protection(&mut self) {
+    pub fn renew_baseline(&mut self) {
         let is_whole = self.kept_protected_paths();
         if let Some(plan) = self.input.check_plan.as_mut().filter(|_| is_whole) {
-            (plan.since, plan.renewals) = (None, plan.renewals + 1);
+            (plan.baseline_job, plan.renewals) = (None, plan.renewals + 1);
         }
     }
 
@@ -90,7 +90,7 @@ impl Job {
 
     /// The status of a job whose answer stands. It notes why, if that is `blocked`.
     pub(crate) fn conclude_checks(&mut self) -> FinalStatus {
-        self.output.failure = self.check_failure();
+        self.output.failure = self.blocked_check_failure();
         if self.output.failure.is_some() { FinalStatus::Blocked } else { FinalStatus::Completed }
     }
 
@@ -103,8 +103,8 @@ impl Job {
         settings: &CheckSettings,
     ) -> Option<CheckPlan> {
         let new = || CheckPlan { repairs: settings.repairs, ..CheckPlan::default() };
-        let mut plan =
-            CheckPlan { is_carried: false, ..self.input.check_plan.as_deref().cloned().unwrap_or_else(new) };
+        let mut plan = self.input.check_plan.as_deref().cloned().unwrap_or_else(new);
+        plan.only_passed_on = false;
         plan.checks.retain(|check| {
             lines.is_empty() || (caller.session().is_some() && !self.could_not_run(&check.name))
         });
@@ -136,7 +136,7 @@ impl CheckPlan {
             plan.checks.extend(earlier.checks.iter().filter(is_kept).cloned());
             plan.protect.clone_from(&earlier.protect);
             plan.repairs = task.repairs.unwrap_or(earlier.repairs);
-            plan.is_carried = !can_write && task.checks.is_empty() && task.protect.is_empty();
+            plan.only_passed_on = !can_write && task.checks.is_empty() && task.protect.is_empty();
         }
         plan.add(&task.checks, None, settings);
         plan.add_protected(&task.protect);
@@ -148,9 +148,9 @@ impl CheckPlan {
             && !earlier.protect.is_empty()
             && earlier.protect.iter().all(|path| plan.protect.contains(path))
             && !parent.kept_protected_paths()
-            && (!earlier.is_carried || earlier.since.is_some())
+            && (!earlier.only_passed_on || earlier.baseline_job.is_some())
         {
-            (plan.since, plan.renewals) = (earlier.since.or(Some(parent.id)), earlier.renewals);
+            (plan.baseline_job, plan.renewals) = (earlier.baseline_job.or(Some(parent.id)), earlier.renewals);
         }
         (!plan.is_empty()).then_some(plan)
     }

@@ -29,24 +29,24 @@ pub enum Readiness {
     /// Not before this time, and the jobs behind it wait too.
     Later(Timestamp),
     /// The job needs a person, or perhaps only this time to come. The jobs behind it are considered meanwhile.
-    Aside(Option<Timestamp>),
+    Skip(Option<Timestamp>),
 }
 
 impl Job {
     /// The gate. Every attempt comes through here, whatever caused it.
-    pub fn consider(&mut self, conditions: &StartConditions, now: Timestamp) -> Readiness {
+    pub fn pass_gate(&mut self, conditions: &StartConditions, now: Timestamp) -> Readiness {
         if self.has_ended() {
-            return Readiness::Aside(None);
+            return Readiness::Skip(None);
         }
         self.take_account(&conditions.account);
         if let State::Waiting(until) = self.state
             && until > now
-            && !self.has_waited_in_vain(conditions, now)
+            && !self.can_stop_waiting(conditions, now)
         {
             return Readiness::Later(until);
         }
-        if self.needs_directory() {
-            return Readiness::Aside(None);
+        if self.needs_cwd_consent() {
+            return Readiness::Skip(None);
         }
         if let Some(name) = &conditions.missing_secret {
             let id = self.id;
@@ -57,7 +57,7 @@ impl Job {
             );
             self.output.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
             self.state = State::NeedsSecret;
-            return Readiness::Aside(None);
+            return Readiness::Skip(None);
         }
         let stall = conditions.stall.as_ref().filter(|stall| stall.holds_at(now));
         if let Some(Stall { failure, until, .. }) = stall {
@@ -67,19 +67,19 @@ impl Job {
             } else {
                 self.stall(failure);
             }
-            return Readiness::Aside(*until);
+            return Readiness::Skip(*until);
         }
         if matches!(self.state, State::NeedsSecret | State::Stalled) {
             self.output.failure = None;
         }
-        let allowance = self.allowance(conditions.warn_at_percent);
-        let Some((allowance, reading)) = allowance.zip(self.reading(conditions)) else {
+        let spending_policy = self.spending_policy(conditions.warn_at_percent);
+        let Some((spending_policy, reading)) = spending_policy.zip(self.reading(conditions)) else {
             self.state = State::Queued;
             return Readiness::Ready;
         };
-        let (state, readiness) = match allowance.gate(&reading, now) {
+        let (state, readiness) = match spending_policy.gate(&reading, now) {
             QuotaDecision::Open => (State::Queued, Readiness::Ready),
-            QuotaDecision::Hold(needs) => (State::Held(needs), Readiness::Aside(reading.next_reset(now))),
+            QuotaDecision::Hold(needs) => (State::Held(needs), Readiness::Skip(reading.next_reset(now))),
             QuotaDecision::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
         };
         if readiness != Readiness::Ready {
@@ -111,12 +111,12 @@ impl Job {
     }
 
     /// Sets the job aside with the job that it follows up.
-    pub(crate) fn stand_behind(&mut self) -> Readiness {
+    pub(crate) fn await_earlier_job(&mut self) -> Readiness {
         // A job that is held for its directory is asked about once, when it is made.
-        if !self.needs_directory() {
-            self.state = State::Behind;
+        if !self.needs_cwd_consent() {
+            self.state = State::AwaitsEarlierJob;
         }
-        Readiness::Aside(None)
+        Readiness::Skip(None)
     }
 
     fn is_out_of_quota(&self) -> bool {
@@ -124,7 +124,7 @@ impl Job {
     }
 
     /// Whether the job waits for a plan's reset, and no longer has to.
-    fn has_waited_in_vain(&self, conditions: &StartConditions, now: Timestamp) -> bool {
+    fn can_stop_waiting(&self, conditions: &StartConditions, now: Timestamp) -> bool {
         let Some(seen) = self.run.quota.as_ref().filter(|seen| seen.spent_until(now).is_some()) else {
             return false;
         };
@@ -136,12 +136,12 @@ impl Job {
     }
 
     /// Whether the job is still held for its directory.
-    pub(crate) fn needs_directory(&self) -> bool {
+    pub(crate) fn needs_cwd_consent(&self) -> bool {
         self.spec.outside_workspace && !self.run.consents.contains(&Consent::Directory)
     }
 
     /// What the job may spend, unless the gate is off.
-    pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<SpendingPolicy> {
+    pub fn spending_policy(&self, warn_at_percent: Option<f64>) -> Option<SpendingPolicy> {
         warn_at_percent.map(|warn_at_percent| SpendingPolicy {
             warn_at_percent,
             consents: self.run.consents.clone(),

@@ -57,8 +57,8 @@ impl Job {
     }
 
     /// Notes whether a person is attached to the job's lane.
-    pub(crate) fn set_lane_held(&mut self, is_held: bool) {
-        self.run.lane_is_held = is_held;
+    pub(crate) fn set_lane_attached(&mut self, is_attached: bool) {
+        self.run.lane_is_attached = is_attached;
     }
 
     /// Whether pruning up to `cutoff` deletes the job. An open worktree can only be applied through its job.
@@ -97,7 +97,7 @@ impl Job {
             return;
         }
         self.record_attempt_end(end);
-        self.renew_retries(&end.report);
+        self.renew_retries(&end.summary);
         self.output.failure = None;
         match &end.ending {
             Ending::Answered if self.is_repairable() && self.has_repairs_left() => {
@@ -111,7 +111,9 @@ impl Job {
             }
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
-            Ending::Gated if self.is_resumable() && spend(&mut self.run.retries.resets, RESET_RETRIES) => {
+            Ending::Gated
+                if self.is_resumable() && try_use_retry(&mut self.run.retries.resets, RESET_RETRIES) =>
+            {
                 self.requeue(State::Queued)
             }
             Ending::Gated => {
@@ -161,7 +163,7 @@ impl Job {
             && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
         let retries = &mut self.run.retries;
         let has_faults = retries.crashes > 0 || retries.outages > 0;
-        if has_worked && has_faults && spend(&mut retries.renewals, RENEWALS) {
+        if has_worked && has_faults && try_use_retry(&mut retries.renewals, RENEWALS) {
             (retries.crashes, retries.outages) = (0, 0);
         }
     }
@@ -180,7 +182,7 @@ impl Job {
             Kind::ThreadLost => {
                 self.run.thread = None;
                 let untouched = self.run.progress < Progress::Underway;
-                if untouched && spend(&mut self.run.retries.threads, 1) {
+                if untouched && try_use_retry(&mut self.run.retries.threads, 1) {
                     let warning = "the thread was gone, so a new one was started and re-briefed";
                     add_remark(&mut self.output.warnings, warning);
                     State::Queued
@@ -189,18 +191,18 @@ impl Job {
                 }
             }
             _ if !is_resumable => State::Ended(FinalStatus::Retryable),
-            Kind::Interrupted if spend(&mut self.run.retries.crashes, CRASH_RETRIES) => {
+            Kind::Interrupted if try_use_retry(&mut self.run.retries.crashes, CRASH_RETRIES) => {
                 add_remark(&mut self.output.warnings, &format!("resumed after an interruption: {failure}"));
                 State::Queued
             }
             Kind::RateLimit | Kind::Server | Kind::ThreadLocked
-                if spend(&mut self.run.retries.outages, OUTAGE_RETRIES) =>
+                if try_use_retry(&mut self.run.retries.outages, OUTAGE_RETRIES) =>
             {
                 let backoff = now + retry_delay * 4u32.pow(self.run.retries.outages - 1);
                 State::Waiting(backoff.max(failure.retry_at.unwrap_or_default()))
             }
             Kind::Quota => match failure.retry_at.or_else(|| self.run.quota.as_ref()?.spent_until(now)) {
-                Some(reset) if spend(&mut self.run.retries.resets, RESET_RETRIES) => {
+                Some(reset) if try_use_retry(&mut self.run.retries.resets, RESET_RETRIES) => {
                     State::Waiting(reset.max(now + retry_delay))
                 }
                 _ => State::Ended(FinalStatus::Retryable),
@@ -225,17 +227,17 @@ impl Job {
     }
 
     pub(crate) fn record_attempt_end(&mut self, end: &AttemptEnd) {
-        let report = &end.report;
-        self.note_progress(report);
+        let summary = &end.summary;
+        self.note_progress(summary);
         self.run.callbacks = Default::default();
-        self.run.progress = self.run.progress.max(report.progress);
-        self.output.actual_model = report.model.clone().or(self.output.actual_model.take());
-        self.run.worked = self.run.worked.saturating_add(report.worked);
-        self.output.usage += report.usage;
-        self.output.credits_spent += report.credits_spent;
-        self.output.on_credits |= report.on_credits;
-        self.run.quota.clone_from(&report.quota);
-        report.denials.iter().for_each(|denial| add_remark(&mut self.output.denials, denial));
+        self.run.progress = self.run.progress.max(summary.progress);
+        self.output.actual_model = summary.model.clone().or(self.output.actual_model.take());
+        self.run.worked = self.run.worked.saturating_add(summary.worked);
+        self.output.usage += summary.usage;
+        self.output.credits_spent += summary.credits_spent;
+        self.output.on_credits |= summary.on_credits;
+        self.run.quota.clone_from(&summary.quota);
+        summary.denials.iter().for_each(|denial| add_remark(&mut self.output.denials, denial));
         if !end.answer.is_empty() {
             self.output.result = Some(JobText::of(&end.answer));
             self.output.blockers = blockers::reported(&end.answer);
@@ -244,7 +246,7 @@ impl Job {
             self.output.evidence.clone_from(&end.evidence);
         }
         // An older capture would not be what the worker left, nor what the checks judged.
-        if end.capture.is_some() || report.progress == Progress::Underway {
+        if end.capture.is_some() || summary.progress == Progress::Underway {
             let capture = end.capture.clone();
             match &mut self.worktree {
                 Some(worktree) => worktree.capture = capture,
@@ -317,7 +319,7 @@ impl Job {
         (self.spec.request, self.input.parent, self.id) = (request, parent, id);
     }
 
-    pub(crate) fn lose(&mut self, kind: TextKind, error: &StoreError) {
+    pub(crate) fn mark_text_lost(&mut self, kind: TextKind, error: &StoreError) {
         let cut = |text: &JobText| JobText::of(&text.start);
         match kind {
             TextKind::Task => self.input.task = cut(&self.input.task),
@@ -342,7 +344,7 @@ impl Job {
 
     /// Ends a job that may have run already. A keeper that still has it is told to stop, and its answer is kept if
     /// it has one.
-    pub fn stop_in_doubt(&mut self, now: Timestamp) {
+    pub fn stop_after_store_repair(&mut self, now: Timestamp) {
         let message = "the store was damaged, and the job may have run or been cancelled; resume it if it is still wanted";
         if self.running().is_some() {
             add_remark(&mut self.output.warnings, message);
@@ -359,7 +361,7 @@ pub(crate) fn long_wait(failure: &Failure, now: Timestamp) -> Option<Timestamp> 
 }
 
 /// Uses one of `limit` tries, if there is one left.
-fn spend(used: &mut u32, limit: u32) -> bool {
+fn try_use_retry(used: &mut u32, limit: u32) -> bool {
     let available = *used < limit;
     *used += u32::from(available);
     available

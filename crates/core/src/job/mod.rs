@@ -121,7 +121,7 @@ impl Job {
 
     /// Whether the job is unfinished, and cannot go on until a person acts.
     pub fn needs_person(&self) -> bool {
-        matches!(self.state, State::Stalled | State::Behind | State::NeedsSecret | State::Held(_))
+        matches!(self.state, State::Stalled | State::AwaitsEarlierJob | State::NeedsSecret | State::Held(_))
     }
 
     /// The attempt that is running.
@@ -167,7 +167,7 @@ pub enum State {
     /// The job stays in the queue while its product needs a person.
     Stalled,
     /// The job follows up a job that needs a person.
-    Behind,
+    AwaitsEarlierJob,
     /// The job waits for a host that has a secret that it was submitted with.
     NeedsSecret,
     /// The job waits for a person to allow each of these.
@@ -198,7 +198,7 @@ impl State {
     /// The status that users see for this state.
     pub fn status(&self) -> Status {
         match self {
-            Self::Queued | Self::Stalled | Self::Behind => Status::Queued,
+            Self::Queued | Self::Stalled | Self::AwaitsEarlierJob => Status::Queued,
             Self::Held(_) => Status::Held,
             Self::Waiting(_) => Status::Waiting,
             Self::Running | Self::Canceling => Status::Running,

@@ -18,7 +18,7 @@ impl Job {
     }
 
     /// Whether the job's owner must be told of its status now. It says so once for each piece of news.
-    pub(crate) fn announce(&mut self) -> bool {
+    pub(crate) fn take_due_notice(&mut self) -> bool {
         let failure = self.output.failure.as_ref();
         let is_news = match self.state {
             State::Ended(_) => self.spec.notify,

@@ -10,11 +10,11 @@ use crate::{
 impl Job {
     /// The directories whose contents it may tell of: the one that it works on, unless that is its lane's own, and
     /// the workspace that its task came from.
-    pub(crate) fn places(&self) -> Vec<PathBuf> {
+    pub(crate) fn related_dirs(&self) -> Vec<PathBuf> {
         let source = Some(self.source()).filter(|source| !source.starts_with(self.lane_directory()));
-        let mut places: Vec<_> = source.into_iter().chain(self.input.workspace.clone()).collect();
-        places.dedup();
-        places
+        let mut related_dirs: Vec<_> = source.into_iter().chain(self.input.workspace.clone()).collect();
+        related_dirs.dedup();
+        related_dirs
     }
 
     /// The job's project. A job from a store that knew of no projects has one to itself.
@@ -22,7 +22,7 @@ impl Job {
         self.input.project.as_deref().cloned().unwrap_or_else(|| Project {
             root: self.worktree.as_ref().map_or(&self.input.cwd, |worktree| &worktree.base.root).clone(),
             is_checkout: false,
-            store: self.lane_directory().join(".project"),
+            data_dir: self.lane_directory().join(".project"),
             repo: None,
             credentials: Vec::new(),
         })
@@ -74,7 +74,7 @@ impl WorkdirSpec {
     /// What is done around a turn of `job`, unless that is nothing. Its worker has `authority`.
     pub fn of(job: &Job, authority: Authority, env: impl FnOnce() -> CheckEnv) -> Option<Box<Self>> {
         let (project, can_write) = (job.project(), authority > Authority::ReadOnly);
-        let mut plan = job.input.check_plan.as_deref().filter(|plan| !plan.is_carried).cloned();
+        let mut plan = job.input.check_plan.as_deref().filter(|plan| !plan.only_passed_on).cloned();
         // A project's own checks are for jobs that can write, and a routed job learns that only on its tier.
         if let Some(plan) = plan.as_mut().filter(|_| !can_write) {
             plan.checks.retain(|check| check.directory.is_none());

@@ -18,7 +18,7 @@ pub enum FailureBlame {
     /// Nothing: the job recovers as any other would.
     Nobody,
     /// Nothing yet: the job is tried there again.
-    NotYet,
+    RetrySameTier,
     /// The job moves on. The tier is in this trouble, or else the fault was the task's own.
     Leave(Option<TierCondition>),
 }
@@ -79,7 +79,7 @@ impl Job {
             Some(tier) => self.move_to(tier),
             None => {
                 routing.tier = None;
-                if !self.needs_directory() {
+                if !self.needs_cwd_consent() {
                     self.state = State::Waiting(choice.wait_until.unwrap_or(now));
                 }
             }
@@ -96,13 +96,13 @@ impl Job {
             return FailureBlame::Nobody;
         };
         let reason = one_line(&failure.message, 300);
-        let reset = failure.retry_at.or_else(|| end.report.quota.as_ref()?.spent_until(now));
+        let reset = failure.retry_at.or_else(|| end.summary.quota.as_ref()?.spent_until(now));
         let until = reset.unwrap_or(now + routing.rules.cooldown);
         let has_tries =
             routing.failures + 1 < routing.rules.tier_attempts && long_wait(failure, now).is_none();
         match failure.kind {
             _ if routing.is_probe => FailureBlame::Nobody,
-            Kind::Error | Kind::RateLimit | Kind::Server if has_tries => FailureBlame::NotYet,
+            Kind::Error | Kind::RateLimit | Kind::Server if has_tries => FailureBlame::RetrySameTier,
             Kind::Error => FailureBlame::Leave(Some(TierCondition::Marked { reason })),
             Kind::RateLimit | Kind::Server | Kind::Quota => {
                 FailureBlame::Leave(Some(TierCondition::Cooling { reason, until }))
@@ -149,7 +149,7 @@ impl Job {
         let reason = one_line(&failure.message, 200);
         let story = format!("tier {tier} failed ({}: {reason}) and is {consequence}", failure.kind);
         match (blame, next) {
-            (FailureBlame::NotYet, _) => {
+            (FailureBlame::RetrySameTier, _) => {
                 self.record_attempt_end(end);
                 self.note_failure(failure, now);
                 if !self.is_resumable() {

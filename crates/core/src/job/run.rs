@@ -33,7 +33,7 @@ pub struct JobRun {
     pub waits_for: Option<JobId>,
     /// Whether a person is attached to its lane, so that it cannot start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub lane_is_held: bool,
+    pub lane_is_attached: bool,
     #[serde(rename = "contact", default, skip_serializing_if = "CallbackState::is_empty")]
     pub callbacks: CallbackState,
     #[serde(rename = "session")]

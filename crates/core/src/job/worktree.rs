@@ -20,7 +20,7 @@ impl Isolation {
                 opener: job.id,
                 name: job.spec.request.clone(),
                 path: job.lane_directory().join(layout::worktree(job.id)),
-                pool: Some(job.project().store.join(layout::POOL)),
+                pool: Some(job.project().data_dir.join(layout::SLOTS)),
                 base: base.clone(),
                 rebased: None,
                 state: WorktreeState::Open,
@@ -44,7 +44,7 @@ impl Job {
     }
 
     /// The job's worktree, for a caller that needs one.
-    pub fn own_worktree(&self) -> Result<&Worktree> {
+    pub fn require_worktree(&self) -> Result<&Worktree> {
         self.worktree.as_deref().ok_or_else(|| {
             let (id, cwd) = (self.id, self.input.cwd.display());
             Error::WrongState(format!("{id} had no worktree: it worked in {cwd}, and its changes are there"))
@@ -52,8 +52,8 @@ impl Job {
     }
 
     /// Whether the job's worktree has yet to reach `state`. `sharers` are all the jobs in it.
-    pub fn may_close(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool> {
-        let worktree = self.own_worktree()?;
+    pub fn needs_closing(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool> {
+        let worktree = self.require_worktree()?;
         // What an apply had to leave behind can still be thrown away.
         if state == WorktreeState::Discarded {
             return check_is_idle(sharers).map(|()| true);
@@ -70,7 +70,7 @@ impl Job {
 
     /// Refuses to move the job's worktree, unless its work is there to be moved.
     pub fn may_rebase(&self, sharers: &[Self]) -> Result<()> {
-        self.own_worktree()?;
+        self.require_worktree()?;
         self.check_is_newest(sharers, "rebase")
     }
 
@@ -86,7 +86,7 @@ impl Job {
 
     /// Refuses `command` unless it [is the newest](Self::is_newest).
     pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<()> {
-        let (id, worktree) = (self.id, self.own_worktree()?);
+        let (id, worktree) = (self.id, self.require_worktree()?);
         check_is_idle(sharers)?;
         let closed = |how| format!("the worktree of {id} was {how}; its diff is still on record");
         Err(Error::WrongState(match (worktree.state, self.successor(sharers)) {
@@ -98,8 +98,8 @@ impl Job {
     }
 
     /// The capture of the job's worktree, for a caller that needs one.
-    pub fn own_capture(&self) -> Result<&CapturedFiles> {
-        let worktree = self.own_worktree()?;
+    pub fn require_capture(&self) -> Result<&CapturedFiles> {
+        let worktree = self.require_worktree()?;
         worktree.capture.as_ref().ok_or_else(|| {
             let (id, path) = (self.id, worktree.path.display());
             Error::WrongState(format!("{id} has no diff on record; resume it, or look in {path}"))
@@ -108,7 +108,7 @@ impl Job {
 
     /// Refuses work that is known to be at fault. A follow-up that could only read has the verdict of the last
     /// of `sharers` that could write.
-    pub fn check_is_sound(&self, sharers: &[Self]) -> Result<()> {
+    pub fn check_can_apply(&self, sharers: &[Self]) -> Result<()> {
         let id = self.id;
         let has_say = |job: &&Self| {
             !job.output.evidence.is_empty()
@@ -117,7 +117,7 @@ impl Job {
         let earlier = sharers.iter().filter(|job| job.id < id);
         let judged = earlier.chain([self]).rfind(has_say).unwrap_or(self);
         let advice = format!("Resume {id}, or mend its worktree and check it again");
-        let reason = match &self.own_capture()?.unresolved[..] {
+        let reason = match &self.require_capture()?.unresolved[..] {
             files @ [_, ..] => format!("conflicts are left in {}. {advice}", listed(files)),
             _ if Verdict::of(&judged.output.evidence) != Verdict::Refuted => return Ok(()),
             _ if self.output.is_stale => {
@@ -168,7 +168,7 @@ impl Job {
     }
 
     /// Why the job's diff may hold more than its own work, if it may.
-    pub(crate) fn mixed_change(&self) -> Option<String> {
+    pub(crate) fn other_writers_warning(&self) -> Option<String> {
         let has_change = self.output.change.as_ref().is_some_and(|change| !change.capture.summary.is_empty());
         let writers = listed(&self.run.other_writers);
         (has_change && !writers.is_empty()).then(|| {
@@ -207,7 +207,7 @@ impl Job {
             return refuse(format!("{id} worked on another machine; {by_hand}"));
         }
         let change = self.output.change.as_deref().ok_or_else(|| self.no_diff())?;
-        if let Some(reason) = self.mixed_change() {
+        if let Some(reason) = self.other_writers_warning() {
             return refuse(format!("{id} cannot be undone alone: {reason}; {by_hand}"));
         }
         Ok((!change.undone && !change.capture.summary.is_empty()).then_some(change))

@@ -21,7 +21,7 @@ pub struct AttemptEnd {
     pub answer: String,
     /// The sum of the attempt's events.
     #[cfg_attr(feature = "typescript", ts(skip))]
-    pub report: AttemptSummary,
+    pub summary: AttemptSummary,
     /// The files in the job's `out/`.
     pub artifacts: Vec<PathBuf>,
     /// How the worker exited, if it did.
@@ -99,10 +99,10 @@ pub struct AttemptSummary {
 
 impl AttemptEnd {
     /// An attempt that ended with nothing to show.
-    pub fn bare(ending: Ending, report: AttemptSummary) -> Self {
+    pub fn bare(ending: Ending, summary: AttemptSummary) -> Self {
         Self {
             ending,
-            report,
+            summary,
             answer: String::new(),
             artifacts: Vec::new(),
             exit_code: None,

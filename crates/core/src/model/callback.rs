@@ -65,7 +65,7 @@ pub struct CallbackState {
     /// The newest report.
     pub report: Option<WorkerReport>,
     /// The number of the last entry that was taken in. A keeper repeats them for each new supervisor.
-    pub(crate) heard: u64,
+    pub(crate) last_seq: u64,
     /// Whether the last of them is worth a notice.
     pub(crate) is_news: bool,
 }
@@ -89,14 +89,14 @@ impl Callback {
 }
 
 /// How long a question waits. It leaves the worker half of what is left of its timeout, to go on by itself.
-pub fn wait(configured: Duration, time_left: Option<Duration>) -> Duration {
+pub fn question_wait(configured: Duration, time_left: Option<Duration>) -> Duration {
     configured.min(time_left.map_or(LONGEST_WAIT, |left| left / 2)).min(LONGEST_WAIT)
 }
 
 impl CallbackState {
     /// Whether there has been no call.
     pub fn is_empty(&self) -> bool {
-        self.heard == 0
+        self.last_seq == 0
     }
 }
 

@@ -61,7 +61,7 @@ impl CapturedFiles {
 }
 
 /// `patch` without the encoded contents of binary files, which tell a reader nothing.
-pub fn readable(patch: &str) -> String {
+pub fn without_binaries(patch: &str) -> String {
     let mut is_binary = false;
     let keep = |line: &&str| {
         let was_binary = is_binary && !line.starts_with("diff --git ");
@@ -78,7 +78,7 @@ mod tests {
         let (binary, text) =
             ("diff --git a/p b/p\nGIT binary patch\n", "diff --git a/t b/t\n+GIT binary patch\n+x\n");
         assert_eq!(
-            super::readable(&format!("{binary}literal 3\nKcmZQz\n\n{text}")),
+            super::without_binaries(&format!("{binary}literal 3\nKcmZQz\n\n{text}")),
             format!("{binary}{text}")
         );
     }

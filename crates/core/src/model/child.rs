@@ -27,7 +27,7 @@ pub struct Child {
     /// What the child may be granted. This is never more than its parent held when it was set.
     pub level: Authority,
     /// What the child's parent's own tools could do then.
-    pub parent_sandbox: Authority,
+    pub parent_authority: Authority,
     /// When the child was spawned.
     pub created_at: Timestamp,
 }
@@ -35,8 +35,8 @@ pub struct Child {
 impl Child {
     /// The child in the lane `id` that `parent` spawns, and gives this `level`.
     pub fn new(id: LaneId, parent: &Session, label: &str, level: Authority, now: Timestamp) -> Self {
-        let Session { id: parent, workspace, authority: parent_sandbox, .. } = parent.clone();
-        Self { id, parent, label: one_line(label, 48), workspace, level, parent_sandbox, created_at: now }
+        let Session { id: parent, workspace, authority: parent_authority, .. } = parent.clone();
+        Self { id, parent, label: one_line(label, 48), workspace, level, parent_authority, created_at: now }
     }
 
     /// The host's id for a subagent that `attempt` starts. The child can be read back from it.

@@ -18,7 +18,7 @@ pub struct Guards {
 }
 
 // Each path starts with `~`, with a variable that moves it, or with one of the `BASES`.
-const USERS: &str = "
+const USER_CREDENTIALS: &str = "
     ~/.ssh ~/.gnupg $GNUPGHOME ~/.password-store $PASSWORD_STORE_DIR {data}/keyrings {data}/kwalletd
     {config}/sops/age $SOPS_AGE_KEY_FILE {config}/op ~/.vault-token ~/.pgpass $PGPASSFILE $SSH_AUTH_SOCK
 
@@ -90,7 +90,7 @@ pub fn credentials(env: &Vars) -> impl Iterator<Item = String> {
 }
 
 /// Where that user may have the sockets of services that act for them, but for those of tmux.
-pub fn services(env: &Vars) -> impl Iterator<Item = String> {
+pub fn service_sockets(env: &Vars) -> impl Iterator<Item = String> {
     spelled_out(DOCKER_SOCKETS).chain(spelled_out(SERVICES)).filter_map(|template| fill(&template, env))
 }
 
@@ -121,7 +121,7 @@ pub fn credentials_elsewhere(config: &Config, env: &Vars) -> Vec<String> {
 }
 
 fn templates() -> impl Iterator<Item = String> {
-    LOGINS.into_iter().map(|(_, paths)| paths).chain([USERS]).flat_map(spelled_out)
+    LOGINS.into_iter().map(|(_, paths)| paths).chain([USER_CREDENTIALS]).flat_map(spelled_out)
 }
 
 fn spelled_out(paths: &str) -> impl Iterator<Item = String> {

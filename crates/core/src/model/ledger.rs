@@ -185,7 +185,7 @@ impl Note {
         let tags = draft.tags.iter().map(|tag| one_line(tag, 64)).filter(|tag| !tag.is_empty()).take(8);
         Ok(Self {
             id: format!("n-{}-{}", base36(now.0), head(request, 4)),
-            at: now.precisely(),
+            at: now.to_rfc3339(),
             session: session.to_owned(),
             kind: draft.kind.clone(),
             tags: tags.chain(covers.map(|_| "compacted".to_owned())).collect(),

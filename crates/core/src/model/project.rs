@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Grants, NetworkHost};
-use crate::base::paths::without_parents;
+use crate::base::paths::resolve_dot_dots;
 
 /// A checkout, or a directory that is in none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Project {
     /// Whether git can tell what a job changes in it.
     pub is_checkout: bool,
     /// Where Laneway keeps its caches and worktrees.
-    pub store: PathBuf,
+    pub data_dir: PathBuf,
     /// The project's entry under `repos` in the config.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<Box<Repo>>,
@@ -128,7 +128,7 @@ impl Project {
         repo.read.extend(grants.read.iter().map(|path| path.to_string_lossy().into_owned()));
         // A worktree has its own copy of each path in the checkout, and shares the repository.
         let to_root: PathBuf = repo.inner.iter().map(|_| "..").collect();
-        let movable = |path: &PathBuf| match without_parents(path).strip_prefix(&self.root) {
+        let movable = |path: &PathBuf| match resolve_dot_dots(path).strip_prefix(&self.root) {
             Ok(name) if self.is_checkout && !name.starts_with(".git") => {
                 Path::new(".").join(&to_root).join(name)
             }
@@ -175,7 +175,7 @@ mod tests {
         let mut project = Project {
             root: "/home/shop".into(),
             is_checkout: true,
-            store: PathBuf::new(),
+            data_dir: PathBuf::new(),
             repo: None,
             credentials: Vec::new(),
         };

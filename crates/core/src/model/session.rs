@@ -28,7 +28,7 @@ pub struct SessionRecord {
 #[serde(rename_all = "lowercase")]
 pub enum SessionRole {
     /// The config switches the ladder off, or its scope leaves the session out.
-    Outside,
+    LadderOff,
     /// The session could opt in.
     Off,
     /// The session can spawn children.
@@ -65,9 +65,9 @@ pub enum Approval {
     /// The request is granted once, and written to the ledger.
     Grant,
     /// The request is refused, and parked in the parent's inbox.
-    Park,
+    RefuseAndReport,
     /// The host deals with it as it would anyway.
-    Pass,
+    LeaveToHost,
 }
 
 /// Why a turn that has ended is woken again.

@@ -68,7 +68,7 @@ impl Stall {
     }
 
     /// Whether a look for the product's program shows if the stall still holds, with no attempt spent.
-    pub fn is_seen_by_locating(&self, product: &ProductId) -> bool {
+    pub fn ends_if_program_found(&self, product: &ProductId) -> bool {
         matches!(self.failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
             && product.machine().is_none()
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{ModelOptions, RouteRequest};
 use crate::{
     Authority, Error, JobId, ProductId, Result,
-    base::{limits, text::is_plain_value},
+    base::{limits, text::is_safe_argument},
 };
 
 /// A piece of work to hand over. Only `text` is needed:
@@ -102,8 +102,8 @@ impl Task {
             wish.check()?;
         }
         super::check::check_task(self)?;
-        if self.from_jobs.len() > limits::OPINIONS {
-            return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::OPINIONS)));
+        if self.from_jobs.len() > limits::GROUP_JOBS {
+            return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::GROUP_JOBS)));
         }
         let attachments = self.attachments();
         if attachments > limits::ATTACHMENTS {
@@ -115,7 +115,7 @@ impl Task {
             });
         }
         let mut settings = self.tuning.fields().into_iter();
-        match settings.find(|(_, value)| value.as_deref().is_some_and(|value| !is_plain_value(value))) {
+        match settings.find(|(_, value)| value.as_deref().is_some_and(|value| !is_safe_argument(value))) {
             Some((name, _)) => {
                 Err(Error::Usage(format!("the {name} must be one short line that does not start with `-`")))
             }

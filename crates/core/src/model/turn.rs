@@ -109,6 +109,6 @@ impl From<Failure> for Outcome {
 }
 
 /// For a product that takes its prompt as an argument, which is too small for a packet.
-pub fn pointer(file: &Path) -> String {
+pub fn read_file_prompt(file: &Path) -> String {
     format!("Your task is in the file {}. Read all of it, and do what it says.", file.display())
 }

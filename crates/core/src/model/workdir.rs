@@ -45,6 +45,6 @@ impl WorkdirResults {
         if let Some(RecordedDiff { capture, diff }) = self.recording {
             (end.capture, end.diff) = (Some(capture), diff);
         }
-        self.warnings.iter().for_each(|text| end.report.warn(text));
+        self.warnings.iter().for_each(|text| end.summary.warn(text));
     }
 }

@@ -8,7 +8,7 @@ use super::CapturedFiles;
 use crate::{Error, JobId, Timestamp, base::paths::below};
 
 /// Ends the name under which a rebase leaves a job's version of a file that can hold no conflict markers.
-pub const OWN_VERSION: &str = "~job";
+pub const JOB_COPY_SUFFIX: &str = "~job";
 
 /// A checkout at one moment, uncommitted changes included.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -105,7 +105,7 @@ pub trait Worker: Send {
 
     /// Listens between turns. If the worker acts by itself, this says what it did, as in "began a turn", and
     /// the worker is dropped. Safe to use in `select!`.
-    async fn watch(&mut self) -> &'static str {
+    async fn wait_for_stray_action(&mut self) -> &'static str {
         std::future::pending().await
     }
 

@@ -27,10 +27,10 @@ pub trait Files: Send + Sync {
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf>;
 
     /// The real path of the directory that holds the projects' stores, which is made if need be.
-    fn stores(&self, workspace_root: &str) -> Result<PathBuf>;
+    fn projects_dir(&self, workspace_root: &str) -> Result<PathBuf>;
 
     /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.
-    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>>;
+    fn create_job_dir(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>>;
 
     /// Reads the regular file at `path`, unless that or a link on the way to it leaves `job_directory`.
     fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>>;

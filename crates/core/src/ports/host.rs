@@ -33,7 +33,7 @@ pub trait Host: Send + Sync {
     }
 
     /// Why the host cannot use a provider's route, if it cannot. Asks no model.
-    async fn resolve(&self, _route: &Route) -> Result<Option<String>, HostAway> {
+    async fn why_route_unusable(&self, _route: &Route) -> Result<Option<String>, HostAway> {
         Ok(Some("it runs inside DSH".into()))
     }
 

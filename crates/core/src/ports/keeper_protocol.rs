@@ -75,7 +75,7 @@ pub struct Attempt {
     /// The variables in the launch whose values must stay out of the log.
     pub secrets: Vec<String>,
     /// What the job may spend, or `None` with the gate switched off.
-    pub allowance: Option<SpendingPolicy>,
+    pub spending_policy: Option<SpendingPolicy>,
     /// The last known reading, against which spent credits are measured.
     pub reading: Option<QuotaReading>,
     /// How long a streaming worker may stay silent.

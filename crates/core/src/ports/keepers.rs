@@ -25,9 +25,9 @@ pub trait Keepers: Send + Sync {
     /// Takes note of a host that has connected, whose ssh agent serves where no other is at hand.
     fn client_connected(&self, _env: &Vars) {}
 
-    /// Deletes the copy of a worktree that `product`'s machine has. With `spare_work`, it stays if it holds more
+    /// Deletes the copy of a worktree that `product`'s machine has. With `keep_if_dirty`, it stays if it holds more
     /// than its capture.
-    async fn remove_copy(
+    async fn remove_remote(
         &self,
         _: &LaneId,
         _: &ProductId,
@@ -38,7 +38,7 @@ pub trait Keepers: Send + Sync {
     }
 
     /// Runs the checks of a job whose files are on `product`'s machine, with no turn.
-    async fn check_copy(
+    async fn run_remote_checks(
         &self,
         _: &LaneId,
         product: &Product,

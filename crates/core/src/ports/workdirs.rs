@@ -31,20 +31,20 @@ pub type Rebase = (RebasedWork, RecordedDiff);
 /// Git and checks, for the supervisor. A keeper does the same by itself for the workers that it runs.
 #[async_trait]
 pub trait Workdirs: Send + Sync {
-    /// The project that `directory` is part of. Its store is in `stores`.
-    fn project(&self, directory: &Path, stores: &Path) -> Project;
+    /// The project that `directory` is part of. Its store is in `projects_dir`.
+    fn project(&self, directory: &Path, projects_dir: &Path) -> Project;
 
     /// Gets ready for a turn, or for checks. It can be repeated, and does only what is left.
-    async fn prepare(&self, workdir_spec: &WorkdirSpec) -> Result<(), Failure>;
+    async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure>;
 
     /// Gets a job's worktree ready for a person, points `env` at it, and gives the real path of the job's directory.
-    async fn enter(&self, workdir_spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure>;
+    async fn open_for_attach(&self, spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure>;
 
     /// Runs the checks, if there is a plan, and records the change. Dropping this ends the check that is running.
-    async fn check_and_record(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults>;
+    async fn check_and_record(&self, spec: &WorkdirSpec) -> Result<WorkdirResults>;
 
     /// Runs the checks in a fresh worktree of `base`, which is given up afterwards.
-    async fn try_checks(&self, workdir_spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults>;
+    async fn try_checks(&self, spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults>;
 
     /// The present state of the checkout that `directory` is part of, if it is part of one. Git keeps it until
     /// the worktrees with these `names` are removed.
@@ -54,7 +54,7 @@ pub trait Workdirs: Send + Sync {
     async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>>;
 
     /// Makes `capture` a worktree's result.
-    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<()>;
+    async fn save_capture(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<()>;
 
     /// Merges a worktree's capture onto `base`, unless that has the same files as its own. The worktree's files
     /// follow when it is next [prepared](Self::prepare).
@@ -69,6 +69,6 @@ pub trait Workdirs: Send + Sync {
     /// Gives up a worktree, without waiting for its files to go. It can be repeated.
     async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<()>;
 
-    /// Deletes what the projects in `stores` have not used since `cutoff`, other than open worktrees.
-    async fn trim(&self, stores: &Path, cutoff: Timestamp);
+    /// Deletes what the projects in `projects_dir` have not used since `cutoff`, other than open worktrees.
+    async fn trim(&self, projects_dir: &Path, cutoff: Timestamp);
 }

@@ -41,9 +41,9 @@ impl Brief {
         let remembers = !traits.needs_history;
         let parent_of = |job: &Job| job.input().parent.map_or(Ok(None), &find);
         let parent = parent_of(job)?;
-        let placement = thread.place(job, parent.as_ref());
+        let placement = thread.plan_for(job, parent.as_ref());
         let mut packet = packet_of(job)?;
-        retry::add_route(&mut packet, job, traits);
+        retry::add_tier_sections(&mut packet, job, traits);
 
         // A thread that Laneway keeps holds only the jobs that were answered.
         let is_unseen = |job: &Job| {

@@ -32,7 +32,7 @@ pub fn context(earlier: &[EarlierJob], budget: usize) -> Result<(&'static str, S
             ("Its task", job.task.clone()),
             ("Its answer", job.result_text.clone().unwrap_or_default()),
             ("Its failed checks", check::failures(&job.checks)),
-            ("Its diff", changes::readable(diff.as_deref().unwrap_or_default())),
+            ("Its diff", changes::without_binaries(diff.as_deref().unwrap_or_default())),
         ];
         let texts: Vec<_> = texts.into_iter().filter(|(_, text)| !text.is_empty()).collect();
         let mut left = share;

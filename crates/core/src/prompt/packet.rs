@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// What a packet's contract says of a worker's callbacks.
-pub(crate) const CONTRACT: &str = "If you have the tool `supa_context_request`, it waits for an answer from the \
+pub(crate) const CALLBACK_HELP: &str = "If you have the tool `supa_context_request`, it waits for an answer from the \
     job's owner: use it only for what you can neither find out nor safely assume. `supa_report` sends news that \
     cannot wait, and `supa_context` holds the workspace's shared notes. Otherwise decide, and say what you assumed.";
 
@@ -102,7 +102,7 @@ pub fn render(
 }
 
 /// Replaces each of these paths by another, where a packet quotes it.
-pub fn rename(text: &str, renamed: &[(PathBuf, PathBuf)]) -> String {
+pub fn replace_paths(text: &str, renamed: &[(PathBuf, PathBuf)]) -> String {
     let one = |text: String, (from, to): &(PathBuf, PathBuf)| {
         let (from, to) = (from.display(), to.display());
         text.replace(&format!("`{from}/"), &format!("`{to}/"))
@@ -154,7 +154,7 @@ pub(crate) fn contract(job: &Job, traits: &Traits) -> String {
         format!("Files that you hand back, other than edits in place, go in `{}`.", out.display())
     };
     format!(
-        "{files} {}{CONTRACT} \
+        "{files} {}{CALLBACK_HELP} \
          End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`, \
          the last with `None` if there are none.",
         limits(job, traits).map(|limit| limit + " ").collect::<String>(),
@@ -208,7 +208,7 @@ impl CheckPlan {
     /// What the worker is told of the plan.
     pub(crate) fn describe(&self) -> String {
         let mut parts = Vec::new();
-        if self.is_carried {
+        if self.only_passed_on {
             return String::new();
         }
         if !self.checks.is_empty() {

@@ -4,7 +4,7 @@ use super::packet::{bullets, contract, deliverables, push_section};
 use crate::{
     Authority, Job,
     base::text::{fenced, listed, one_line},
-    model::{Progress, Traits, Verdict, check, worktree::OWN_VERSION},
+    model::{Progress, Traits, Verdict, check, worktree::JOB_COPY_SUFFIX},
 };
 
 /// What a thread that has begun `job` is sent, with a name for its file. Sending the packet again would invite doing
@@ -48,7 +48,7 @@ pub fn resolve_conflicts(files: &[String]) -> String {
     format!(
         "Your work has been moved onto the project as it is now, and these files, named from its top, are in conflict:\n\n{}\n\n\
          Between the markers, the project's present text comes first and yours second. A name that ends in \
-         `{OWN_VERSION}` is your version of a file that can hold no markers; delete it once the file beside it is right. \
+         `{JOB_COPY_SUFFIX}` is your version of a file that can hold no markers; delete it once the file beside it is right. \
          Any other file without markers was deleted or renamed on one side. Resolve each so that both changes keep \
          their purpose, remove every marker, and change nothing else.",
         fenced(&files.join("\n"))
@@ -97,7 +97,7 @@ pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
 }
 
 /// Adds what depends on a routed job's tier: what earlier workers did, and the rules for this one.
-pub fn add_route(prompt: &mut String, job: &Job, traits: &Traits) {
+pub fn add_tier_sections(prompt: &mut String, job: &Job, traits: &Traits) {
     let (Some(routing), Some(tier)) = (job.routing(), job.tier()) else { return };
     if !routing.handover.is_empty() {
         let advice = "Look at the real state of things first, and repeat nothing that has already happened.";

@@ -35,7 +35,7 @@ pub fn session_setup(
     let instructions = match rights.role {
         SessionRole::Parent => Some(PARENT_INSTRUCTIONS.into()),
         SessionRole::Child => Some(CHILD_INSTRUCTIONS.into()),
-        SessionRole::Outside | SessionRole::Off => None,
+        SessionRole::LadderOff | SessionRole::Off => None,
     };
     let reports = has_reports.then(|| HAS_REPORTS.into());
     let refuses_questions = config.deny_blocking_questions && rights.has_ledger();
@@ -52,9 +52,11 @@ pub fn session_setup(
 pub fn approval_note(approval: Approval, needs: Authority, what: &str) -> Option<NoteDraft> {
     let what = one_line(what, 400);
     let (kind, text) = match approval {
-        Approval::Pass => return None,
+        Approval::LeaveToHost => return None,
         Approval::Grant => ("auto-approval", format!("Granted once, with {needs} authority: {what}")),
-        Approval::Park => ("escalation", format!("Refused, since it needs {needs} authority: {what}")),
+        Approval::RefuseAndReport => {
+            ("escalation", format!("Refused, since it needs {needs} authority: {what}"))
+        }
     };
     Some(permission_note(kind, text))
 }

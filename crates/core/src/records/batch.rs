@@ -5,12 +5,12 @@ use strum::VariantArray;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{IndexEntry, Records, Result, VERSION, damage::intact, decode, keys::*};
+use super::{IndexEntry, Records, Result, VERSION, damage::none_if_damaged, decode, keys::*};
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
     job::{JobText, TextKind},
     model::{Account, Environment, Notice, QuotaReading},
-    rules::{DailyStats, Thread, thread::is_open_to},
+    rules::{DailyStats, Thread, thread::is_jobs_account},
 };
 
 /// Writes that are committed together. Its own reads see them already.
@@ -139,7 +139,8 @@ impl Batch {
     fn thread_key(&self, job: &Job) -> Result<String> {
         let plain = thread_key(&Thread::key(job));
         let own = format!("{plain}.{}", job.run().account.profile);
-        let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !is_open_to(&thread.profile, job));
+        let is_taken =
+            self.get::<Thread>(&plain)?.is_some_and(|thread| !is_jobs_account(&thread.profile, job));
         Ok(if is_taken || self.get::<Thread>(&own)?.is_some() { own } else { plain })
     }
 
@@ -205,7 +206,7 @@ impl Batch {
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        intact(self.get_or_fail(key))
+        none_if_damaged(self.get_or_fail(key))
     }
 
     fn get_or_fail<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
@@ -217,7 +218,7 @@ impl Batch {
 
     fn require<T: DeserializeOwned>(&self, key: String) -> Result<T> {
         let record = self.get_or_fail(&key)?;
-        self.records.noted(record.ok_or(StoreError::Damaged { key, reason: "it is missing".into() }))
+        self.records.note_damage(record.ok_or(StoreError::Damaged { key, reason: "it is missing".into() }))
     }
 
     pub(crate) fn put(&mut self, key: String, value: &impl Serialize) {

@@ -21,7 +21,7 @@ impl Records {
 
     /// A session's children, newest first.
     pub fn children(&self, parent: &str) -> Result<Vec<Child>> {
-        let ids = self.all(&owned("children", parent))?;
+        let ids = self.all(&owner_prefix("children", parent))?;
         ids.iter().rev().filter_map(|id| self.get(&child_key(id)).transpose()).collect()
     }
 
@@ -48,7 +48,7 @@ impl Records {
 
     /// The oldest reports in an inbox.
     pub fn reports(&self, owner: &str, limit: usize) -> Result<Vec<ChildReport>> {
-        Ok(self.first(&owned("mail", owner), limit)?.into_iter().map(with_child).collect())
+        Ok(self.first(&owner_prefix("mail", owner), limit)?.into_iter().map(with_child).collect())
     }
 
     /// One report, if it is pending.
@@ -57,21 +57,21 @@ impl Records {
     }
 
     /// How many reports are pending from each `sender`.
-    pub fn pending<K: Ord>(
+    pub fn count_reports_by<K: Ord>(
         &self,
         owner: &str,
         sender: impl Fn(ChildReport) -> K,
     ) -> Result<BTreeMap<K, usize>> {
         let mut counts = BTreeMap::new();
-        for report in self.each(&owned("mail", owner)) {
+        for report in self.each(&owner_prefix("mail", owner)) {
             *counts.entry(sender(with_child(report?.1))).or_default() += 1;
         }
         Ok(counts)
     }
 
     /// Whether there is mail that its owner has not been woken for.
-    pub fn has_unread(&self, owner: &str) -> Result<bool> {
-        Ok(self.get(&owned("unread", owner))?.unwrap_or(false))
+    pub fn needs_wake(&self, owner: &str) -> Result<bool> {
+        Ok(self.get(&owner_prefix("unread", owner))?.unwrap_or(false))
     }
 }
 
@@ -110,9 +110,9 @@ impl Batch {
     }
 
     /// Adds a report that its owner is to be woken for.
-    pub fn put_unread_report(&mut self, report: &ChildReport) {
+    pub fn put_waking_report(&mut self, report: &ChildReport) {
         self.put_report(report);
-        self.set_unread(&report.owner, true);
+        self.set_needs_wake(&report.owner, true);
     }
 
     /// Takes a report out again.
@@ -121,8 +121,8 @@ impl Batch {
     }
 
     /// Notes whether there is mail that `owner` has not been woken for.
-    pub fn set_unread(&mut self, owner: &str, is_unread: bool) {
-        self.put(owned("unread", owner), &is_unread);
+    pub fn set_needs_wake(&mut self, owner: &str, is_unread: bool) {
+        self.put(owner_prefix("unread", owner), &is_unread);
     }
 
     /// The job of `child` to which its parent's request with this fingerprint has supplied context, if it has.
@@ -141,12 +141,12 @@ impl Batch {
 
     /// The answers to `sender`'s last requests.
     pub fn receipts(&self, sender: &str) -> Result<RecentReports> {
-        Ok(self.get(&owned("receipts", sender))?.unwrap_or_default())
+        Ok(self.get(&owner_prefix("receipts", sender))?.unwrap_or_default())
     }
 
     /// Stores the answers to `sender`'s last requests.
     pub fn put_receipts(&mut self, sender: &str, receipts: &RecentReports) {
-        self.put(owned("receipts", sender), receipts);
+        self.put(owner_prefix("receipts", sender), receipts);
     }
 }
 

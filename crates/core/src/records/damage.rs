@@ -36,7 +36,7 @@ impl Records {
         for &kind in kinds {
             match self.batch().long_text(&job, kind) {
                 Ok(text) => texts.extend(text.map(|text| (kind, text))),
-                Err(error @ StoreError::Damaged { .. }) => job.lose(kind, &error),
+                Err(error @ StoreError::Damaged { .. }) => job.mark_text_lost(kind, &error),
                 Err(error) => return Err(error),
             }
         }
@@ -44,7 +44,7 @@ impl Records {
     }
 
     /// Passes on the outcome of a read, after noting any damage.
-    pub(super) fn noted<T>(&self, read: Result<T>) -> Result<T> {
+    pub(super) fn note_damage<T>(&self, read: Result<T>) -> Result<T> {
         if let Err(StoreError::Damaged { key, reason }) = &read {
             self.damaged.lock().insert(key.clone(), reason.clone());
         }
@@ -88,7 +88,7 @@ impl Records {
 }
 
 /// Takes a damaged record for one that is not there.
-pub(super) fn intact<T>(read: Result<Option<T>>) -> Result<Option<T>> {
+pub(super) fn none_if_damaged<T>(read: Result<Option<T>>) -> Result<Option<T>> {
     match read {
         Err(StoreError::Damaged { .. }) => Ok(None),
         read => read,

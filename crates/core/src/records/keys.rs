@@ -76,7 +76,7 @@ pub(crate) fn index_keys(job: &Job) -> [String; 4] {
 }
 
 pub(crate) fn owner_key(job: &Job) -> Option<String> {
-    Some(owned("owner", job.spec().owner.as_ref()?) + &number(job.id))
+    Some(owner_prefix("owner", job.spec().owner.as_ref()?) + &number(job.id))
 }
 
 pub(crate) fn sharers_key(opener: JobId) -> String {
@@ -104,7 +104,7 @@ pub(crate) fn thread_key(key: &str) -> String {
 }
 
 pub(crate) fn exchange_key(session: &str, index: u64) -> String {
-    format!("{}{index:016}", owned("history", session))
+    format!("{}{index:016}", owner_prefix("history", session))
 }
 
 /// The predecessors' jobs are counted beside a lane's own, so that an import never writes what the lane does.
@@ -121,11 +121,11 @@ pub(crate) fn quota_key(product: &ProductId, payer: &str) -> String {
 }
 
 pub(crate) fn notice_key(notice: &Notice) -> String {
-    format!("{}{:020}", owned("inbox", &notice.owner), notice.seq)
+    format!("{}{:020}", owner_prefix("inbox", &notice.owner), notice.seq)
 }
 
 /// A host's id can hold any character, so keys have its fingerprint.
-pub(crate) fn owned(kind: &str, owner: &str) -> String {
+pub(crate) fn owner_prefix(kind: &str, owner: &str) -> String {
     format!("{kind}/{}/", fingerprint([owner]))
 }
 
@@ -134,18 +134,18 @@ pub(crate) fn child_key(id: &LaneId) -> String {
 }
 
 pub(crate) fn children_key(child: &Child) -> String {
-    format!("{}{:016}/{}", owned("children", &child.parent), child.created_at.0, child.id)
+    format!("{}{:016}/{}", owner_prefix("children", &child.parent), child.created_at.0, child.id)
 }
 
 /// Of what a child has sent, and of what it was sent.
 pub(crate) fn receipts_keys(child: &LaneId) -> [String; 2] {
-    [owned("receipts", child.as_str()), owned("receipts", &format!("to {child}"))]
+    [owner_prefix("receipts", child.as_str()), owner_prefix("receipts", &format!("to {child}"))]
 }
 
 pub(crate) fn session_key(id: &str) -> String {
-    owned("session", id)
+    owner_prefix("session", id)
 }
 
 pub(crate) fn report_key(owner: &str, seq: u64) -> String {
-    format!("{}{seq:020}", owned("mail", owner))
+    format!("{}{seq:020}", owner_prefix("mail", owner))
 }

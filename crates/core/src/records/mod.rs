@@ -26,7 +26,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use self::{damage::intact, keys::*};
+use self::{damage::none_if_damaged, keys::*};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
     base::LaneAddress,
@@ -85,7 +85,7 @@ impl Records {
 
     /// The last job that a lane started.
     pub fn last_started(&self, lane: &LaneId) -> Result<Option<Job>> {
-        intact(self.job_named_by(&last_key(lane)))
+        none_if_damaged(self.job_named_by(&last_key(lane)))
     }
 
     /// The highest id that was ever stored.
@@ -112,7 +112,7 @@ impl Records {
         let mut from = None;
         while let Some(oldest) = self.iter("live/", from.as_deref(), Direction::Forward, 1).next() {
             let (key, id) = oldest?;
-            let Some(job) = intact(self.job(id))? else {
+            let Some(job) = none_if_damaged(self.job(id))? else {
                 from = Some(key);
                 continue;
             };
@@ -132,14 +132,14 @@ impl Records {
 
     /// The jobs with these `ids`, as far as they exist.
     pub fn jobs_by_id(&self, ids: impl IntoIterator<Item = JobId>) -> Result<Vec<Job>> {
-        ids.into_iter().filter_map(|id| intact(self.job(id)).transpose()).collect()
+        ids.into_iter().filter_map(|id| none_if_damaged(self.job(id)).transpose()).collect()
     }
 
     /// The newest jobs that match, read through the narrowest index.
     pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>> {
         let indexes = match (filter.status, &filter.owner, &filter.lane) {
             (Some(status), ..) => vec![format!("status/{status}/")],
-            (None, Some(owner), _) => vec![owned("owner", owner)],
+            (None, Some(owner), _) => vec![owner_prefix("owner", owner)],
             (None, None, Some(lane)) => vec![format!("lane/{lane}/")],
             (None, None, None) => Status::VARIANTS.iter().map(|status| format!("status/{status}/")).collect(),
         };
@@ -179,11 +179,12 @@ impl Records {
     }
 
     fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        intact(self.get_or_fail(key))
+        none_if_damaged(self.get_or_fail(key))
     }
 
     fn get_or_fail<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.noted(self.store.get(key).and_then(|bytes| bytes.map(|bytes| decode(key, &bytes)).transpose()))
+        let read = self.store.get(key).and_then(|bytes| bytes.map(|bytes| decode(key, &bytes)).transpose());
+        self.note_damage(read)
     }
 
     /// The intact records under `prefix` after the key `from`, which are read from the store `page` at a time.
@@ -197,7 +198,8 @@ impl Records {
         let keys = from.map_or(under(prefix), |from| after(under(prefix), from, direction));
         self.entries(keys, direction, page).flat_map(|entry| {
             let read = entry.and_then(|(key, bytes)| Ok(Some((decode(&key, &bytes?)?, key))));
-            intact(self.noted(read)).transpose().map(|read| read.map(|(record, key)| (key, record)))
+            let read = none_if_damaged(self.note_damage(read)).transpose();
+            read.map(|read| read.map(|(record, key)| (key, record)))
         })
     }
 
@@ -254,20 +256,20 @@ struct IndexEntry {
     product: ProductId,
     #[serde(default)]
     owner: Option<String>,
-    /// The job's [`Job::places`], if the entry was written with them.
+    /// The job's [`Job::related_dirs`], if the entry was written with them.
     #[serde(default)]
-    places: Option<Vec<PathBuf>>,
+    related_dirs: Option<Vec<PathBuf>>,
 }
 
 impl IndexEntry {
     fn of(job: &Job) -> Self {
-        let (spec, places) = (job.spec(), Some(job.places()));
+        let (spec, related_dirs) = (job.spec(), Some(job.related_dirs()));
         Self {
             id: job.id,
             lane: spec.lane.clone(),
             product: spec.executor.name(),
             owner: spec.owner.clone(),
-            places,
+            related_dirs,
         }
     }
 

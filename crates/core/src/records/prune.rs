@@ -51,7 +51,7 @@ impl Batch {
     /// choice since `cutoff`. That one has opted out is kept, since it would otherwise follow the config again.
     pub fn remove_dead_sessions(&mut self, attached: &[String], cutoff: Timestamp) -> Result<()> {
         let records = self.records.clone();
-        let mut alive: BTreeSet<_> = attached.iter().map(|id| owned("", id)).collect();
+        let mut alive: BTreeSet<_> = attached.iter().map(|id| owner_prefix("", id)).collect();
         let mut note = |key: &str| alive.extend(owner_part(key).map(str::to_owned));
         for key in records.keys("owner/")?.iter().chain(&records.keys("children/")?) {
             note(key);
@@ -88,7 +88,7 @@ fn lane_of(key: &str) -> Option<LaneId> {
     key.split('/').nth(1)?.parse().ok()
 }
 
-/// The part of a key that [`owned`] makes of the owner: its fingerprint, between slashes.
+/// The part of a key that [`owner_prefix`] makes of the owner: its fingerprint, between slashes.
 fn owner_part(key: &str) -> Option<&str> {
     let rest = &key[key.find('/')?..];
     rest.get(..rest[1..].find('/')? + 2)

@@ -42,12 +42,12 @@ impl Records {
 
     /// The oldest notices in a session's inbox.
     pub fn notices(&self, owner: &str, limit: usize) -> Result<Vec<Notice>> {
-        self.first(&owned("inbox", owner), limit)
+        self.first(&owner_prefix("inbox", owner), limit)
     }
 
     fn is_readable(&self, reader: &ReadScope, listing: &IndexEntry) -> Result<bool> {
-        Ok(match &listing.places {
-            Some(places) => reader.reads_from(listing.owner.as_deref(), places),
+        Ok(match &listing.related_dirs {
+            Some(related_dirs) => reader.reads_from(listing.owner.as_deref(), related_dirs),
             None => self.jobs_by_id([listing.id])?.iter().any(|job| reader.reads(job)),
         })
     }

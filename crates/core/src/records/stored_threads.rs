@@ -32,7 +32,7 @@ impl Batch {
     }
 
     fn history_len(&self, session: &str) -> Result<u64> {
-        let stored = self.records.scan(under(&owned("history", session)), Direction::Backward, 1)?;
+        let stored = self.records.scan(under(&owner_prefix("history", session)), Direction::Backward, 1)?;
         let last = stored.first().and_then(|(key, _)| key.rsplit('/').next()?.parse::<u64>().ok());
         let mut len = last.map_or(0, |last| last + 1);
         while self.is_pending(&exchange_key(session, len)) {

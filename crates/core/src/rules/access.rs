@@ -8,7 +8,7 @@ use crate::{
     Error, Job, JobId, Result,
     base::{Caller, limits},
     model::{
-        SessionRole::{self, Child, Off, Outside, Parent},
+        SessionRole::{self, Child, LadderOff, Off, Parent},
         Task,
     },
 };
@@ -19,13 +19,13 @@ pub type Callers = &'static [CallerKind];
 /// A person at a terminal, or an embedder.
 pub const PERSON: Callers = &[Person];
 /// A person, there or at a host's page.
-pub const PEOPLE: Callers = &[Person, Page];
+pub const PERSON_OR_PAGE: Callers = &[Person, Page];
 /// People, and the sessions that can hand work to a lane.
-pub const DELEGATORS: Callers = &[Person, Page, Session(Outside), Session(Off), Session(Parent)];
+pub const DELEGATORS: Callers = &[Person, Page, Session(LadderOff), Session(Off), Session(Parent)];
 /// Those, without a page: it has no way to check, rebase or undo a job.
-pub const DELEGATORS_BUT_PAGE: Callers = &[Person, Session(Outside), Session(Off), Session(Parent)];
+pub const DELEGATORS_BUT_PAGE: Callers = &[Person, Session(LadderOff), Session(Off), Session(Parent)];
 /// The sessions that can hand work to a lane.
-pub const DELEGATING_SESSIONS: Callers = &[Session(Outside), Session(Off), Session(Parent)];
+pub const DELEGATING_SESSIONS: Callers = &[Session(LadderOff), Session(Off), Session(Parent)];
 /// People, and the sessions that lead children.
 pub const LADDER_USERS: Callers = &[Person, Page, Session(Parent)];
 /// A session that leads children.
@@ -40,7 +40,7 @@ pub const POSSIBLE_PARENTS: Callers = &[Session(Off), Session(Parent)];
 pub const LADDER_SESSIONS: Callers = &[Session(Off), Session(Parent), Session(Child)];
 /// Every session, even one that the config's scope leaves out.
 pub const ALL_SESSIONS: Callers =
-    &[ExcludedSession, Session(Outside), Session(Off), Session(Parent), Session(Child)];
+    &[ExcludedSession, Session(LadderOff), Session(Off), Session(Parent), Session(Child)];
 
 /// A sort of caller.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,7 +93,7 @@ impl Access {
     /// The access of a request that submits `task`.
     pub fn task(task: &Task) -> Self {
         let parent = task.continues.map(|job| (job, JobAccess::FollowUp));
-        let earlier = task.from_jobs.iter().take(limits::OPINIONS).map(|job| (*job, JobAccess::Read));
+        let earlier = task.from_jobs.iter().take(limits::GROUP_JOBS).map(|job| (*job, JobAccess::Read));
         Self { jobs: parent.into_iter().chain(earlier).collect(), change: None }
     }
 
@@ -126,7 +126,7 @@ pub fn check(
             check_job(caller, rights, &find(id)?, needed, access.change)?;
         }
     }
-    access.change.map_or(Ok(()), |action| caller.check_writes(action))
+    access.change.map_or(Ok(()), |action| caller.refuse_if_read_only(action))
 }
 
 /// The roles of the sessions among `callers`.
@@ -146,7 +146,7 @@ fn refusal(kind: CallerKind, callers: Callers) -> Error {
         Page if is_for_people => "a page cannot do that",
         Person | Page => return only_for_sessions(),
         Session(_) if roles(callers).next().is_none() => "only a person can do that",
-        Session(Outside) => "the ladder is switched off by `supa.enabled` or `scope` in the config",
+        Session(LadderOff) => "the ladder is switched off by `supa.enabled` or `scope` in the config",
         Session(Off) if callers != CHILD => {
             "this session has not opted in; call supa_session with action `enable` first"
         }
@@ -165,7 +165,7 @@ fn check_job(
     if rights.and_then(|rights| rights.scope.as_ref()).is_some_and(|scope| !scope.reads(job)) {
         return Err(Error::OtherWorkspace { job: job.id });
     }
-    change.map_or(Ok(()), |action| caller.check_writes(action))?;
+    change.map_or(Ok(()), |action| caller.refuse_if_read_only(action))?;
     let (id, authority, session) = (job.id, job.input().authority, caller.session());
     let is_owner = job.spec().owner.as_ref() == session.map(|session| &session.id);
     match (needed, session) {
@@ -196,7 +196,7 @@ fn check_job(
 
 /// Refuses a model that would copy or change a checkout which is not its own.
 pub fn check_checkout(caller: &Caller, directory: &Path) -> Result<()> {
-    caller.check_writes("make a worktree")?;
+    caller.refuse_if_read_only("make a worktree")?;
     if caller.session().is_none_or(|session| directory.starts_with(&session.workspace)) {
         return Ok(());
     }

@@ -117,7 +117,7 @@ impl Admission {
         // Only the config, or a person at a terminal, can raise a job's authority.
         let asked = task.authority.filter(|_| !matches!(caller, Caller::Page { .. }));
         let authority =
-            caller.grant(product.authority, asked.or(parent.map(|parent| parent.input().authority)));
+            caller.job_authority(product.authority, asked.or(parent.map(|parent| parent.input().authority)));
         let can_write = authority > Authority::ReadOnly && product.traits.has_tools;
         let plan = CheckPlan::of(task, parent, can_write, project.repo.as_deref(), &config.checks);
         let input = JobInput {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Job, JobId, LaneId, Result,
-    base::{Caller, text::is_plain_value},
+    base::{Caller, text::is_safe_argument},
     model::{Attach, Config, Environment, Product, Vars, WorktreeState},
 };
 
@@ -77,7 +77,7 @@ impl<'a> AttachableProduct<'a> {
     /// The arguments that open the thread of `job`.
     pub fn args(&self, job: &Job) -> Result<Vec<String>> {
         let (id, status) = (job.id, job.status());
-        let Some(thread) = job.run().thread.as_deref().filter(|thread| is_plain_value(thread)) else {
+        let Some(thread) = job.run().thread.as_deref().filter(|thread| is_safe_argument(thread)) else {
             let message =
                 format!("cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`");
             return Err(Error::Usage(message));
@@ -94,12 +94,12 @@ impl<'a> AttachableProduct<'a> {
             host.0.extend(submitted.vars.only([home]).0);
         }
         let (kept, secrets) = Environment::split(&host, self.product, job.project().pass_env());
-        (kept.complete(self.product, |name| secrets.0.get(name).cloned()), kept.withheld_from(self.product))
+        (kept.for_worker(self.product, |name| secrets.0.get(name).cloned()), kept.withheld_from(self.product))
     }
 }
 
 /// Refuses to change a worktree in which a person is attached. `sharers` are all the jobs in it.
-pub fn check_is_unheld(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<()> {
+pub fn check_nobody_attached(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<()> {
     let is_open = |job: &&Job| job.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Open);
     match sharers.iter().filter(is_open).find(|job| is_held(AttachLock::Job(job.id))) {
         Some(Job { id, .. }) => Err(Error::Forbidden(format!(

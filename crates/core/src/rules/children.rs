@@ -57,6 +57,6 @@ pub fn next_task(task: Task, last: &Job) -> Task {
 }
 
 /// `child` with the level that its `parent` gives it by asking for `asked`.
-pub fn authorized(child: Child, parent: &SessionRights, config: &ChildrenConfig, asked: Authority) -> Child {
-    Child { level: asked.min(parent.level(config)), parent_sandbox: parent.session.authority, ..child }
+pub fn with_level(child: Child, parent: &SessionRights, config: &ChildrenConfig, asked: Authority) -> Child {
+    Child { level: asked.min(parent.level(config)), parent_authority: parent.session.authority, ..child }
 }

@@ -21,6 +21,6 @@ pub fn page(mut reports: Vec<ChildReport>) -> Vec<ChildReport> {
 
 /// Whether a summary that names no reports replaces `report`, when the parent has peeked up to the place `seen`. A
 /// result or a question may have come since the summary was written, and must not go unseen.
-pub fn is_summed_up(report: &ChildReport, seen: Option<u64>) -> bool {
+pub fn is_replaced_by_summary(report: &ChildReport, seen: Option<u64>) -> bool {
     report.kind == ReportKind::Progress || Some(report.seq) <= seen
 }

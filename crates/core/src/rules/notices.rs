@@ -3,7 +3,7 @@
 use crate::view::JobView;
 
 /// The id of the notice whose news `session` gets from a reply that shows these jobs.
-pub fn covered_by(shown: &[JobView], session: &str) -> Option<String> {
+pub fn covered_notice(shown: &[JobView], session: &str) -> Option<String> {
     let job = match shown {
         [only] if !only.ended => only,
         // The one notice of a group tells of all its jobs, and goes by the name of the first.

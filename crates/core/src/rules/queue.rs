@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// How often a lane that a person holds looks whether they have left. A process that is killed tells nobody.
-const HOLD_POLL: Duration = Duration::from_millis(250);
+const ATTACH_POLL: Duration = Duration::from_millis(250);
 
 /// A lane's unfinished jobs, oldest first.
 #[derive(Debug, Default)]
@@ -20,7 +20,7 @@ pub struct Queue {
     /// The stored status of each job that has changed. A new job has none.
     changed: BTreeMap<JobId, Option<Status>>,
     running: Option<JobId>,
-    is_held: bool,
+    is_attached: bool,
     /// The jobs that were found to need a person, each with the time that might change that.
     parked: BTreeMap<JobId, Option<Timestamp>>,
 }
@@ -107,41 +107,43 @@ impl Queue {
     }
 
     /// Notes whether a person is attached to the lane. No job starts while one is, and each says why.
-    pub fn set_held(&mut self, is_held: bool) {
-        self.is_held = is_held;
-        for job in self.jobs.values_mut().filter(|job| job.run().lane_is_held != is_held) {
+    pub fn set_attached(&mut self, is_attached: bool) {
+        self.is_attached = is_attached;
+        for job in self.jobs.values_mut().filter(|job| job.run().lane_is_attached != is_attached) {
             self.changed.entry(job.id).or_insert(Some(job.status()));
-            job.set_lane_held(is_held);
+            job.set_lane_attached(is_attached);
         }
     }
 
     /// Has the next search ask again about every job that needs a person, since conditions may have changed.
-    pub fn review(&mut self) {
+    pub fn recheck_parked(&mut self) {
         self.parked.clear();
     }
 
-    /// Finds the oldest job that can start, asking `consider` about each in turn. One that needs a person is
-    /// asked about even while the lane is taken, but only once until the next [review](Self::review).
+    /// Finds the oldest job that can start, asking `pass_gate` about each in turn. One that needs a person is
+    /// asked about even while the lane is taken, but only once until the next [recheck](Self::recheck_parked).
     pub fn next<E>(
         &mut self,
         now: Timestamp,
-        mut consider: impl FnMut(&mut Job) -> Result<Readiness, E>,
+        mut pass_gate: impl FnMut(&mut Job) -> Result<Readiness, E>,
     ) -> Result<NextStart, E> {
         let (mut next, mut aside) = (NextStart::default(), BTreeSet::new());
-        next.wake_at = self.is_held.then(|| now + HOLD_POLL);
-        let mut is_taken = self.running.is_some() || self.is_held;
+        next.wake_at = self.is_attached.then(|| now + ATTACH_POLL);
+        let mut is_taken = self.running.is_some() || self.is_attached;
         for job in self.jobs.values_mut() {
             let is_behind = job.input().parent.is_some_and(|parent| aside.contains(&parent));
             if job.has_ended() || job.running().is_some() || (is_taken && !job.needs_person() && !is_behind) {
                 continue;
             }
             let readiness = match self.parked.get(&job.id).filter(|time| time.is_none_or(|time| time > now)) {
-                Some(time) if is_behind == (*job.state() == State::Behind) => Readiness::Aside(*time),
+                Some(time) if is_behind == (*job.state() == State::AwaitsEarlierJob) => {
+                    Readiness::Skip(*time)
+                }
                 _ => {
                     let visible_state =
                         |job: &Job| (job.state().clone(), job.run().quota.clone(), job.tier().cloned());
                     let (was, before) = (job.status(), visible_state(job));
-                    let readiness = if is_behind { job.stand_behind() } else { consider(job)? };
+                    let readiness = if is_behind { job.await_earlier_job() } else { pass_gate(job)? };
                     if visible_state(job) != before {
                         self.changed.entry(job.id).or_insert(Some(was));
                     }
@@ -160,7 +162,7 @@ impl Queue {
                     is_taken = true;
                     Some(time)
                 }
-                Readiness::Aside(time) => {
+                Readiness::Skip(time) => {
                     next.is_parked = true;
                     aside.insert(job.id);
                     self.parked.insert(job.id, time);
@@ -176,7 +178,7 @@ impl Queue {
     pub fn take_changes(&mut self) -> Vec<ChangedJob> {
         let take = |(id, was)| {
             let job = self.jobs.get_mut(&id)?;
-            let announce = job.announce();
+            let announce = job.take_due_notice();
             let job = if job.has_ended() { self.jobs.remove(&id)? } else { job.clone() };
             Some(ChangedJob { was, job, announce })
         };

@@ -30,7 +30,7 @@ impl SessionRights {
         child: Option<Child>,
     ) -> Self {
         let by_mode = match config.mode {
-            AutoOptIn::Session => false,
+            AutoOptIn::Nobody => false,
             AutoOptIn::All => true,
             AutoOptIn::Root => !session.has_parent,
             AutoOptIn::Preset => {
@@ -43,7 +43,7 @@ impl SessionRights {
         let role = match child {
             // Switching off is a soft stop, so a child keeps its tools whatever happens to its parent.
             Some(_) => SessionRole::Child,
-            None if !config.enabled || scope.is_none() => SessionRole::Outside,
+            None if !config.enabled || scope.is_none() => SessionRole::LadderOff,
             None if record.opted_in.unwrap_or(by_mode) => SessionRole::Parent,
             None => SessionRole::Off,
         };
@@ -64,7 +64,7 @@ impl SessionRights {
     pub fn level(&self, config: &ChildrenConfig) -> Authority {
         match &self.child {
             // The config may have been lowered since.
-            Some(child) => child.level.min(child.parent_sandbox.max(config.authority)),
+            Some(child) => child.level.min(child.parent_authority.max(config.authority)),
             None => self.session.authority.max(config.authority),
         }
     }
@@ -76,8 +76,8 @@ impl SessionRights {
         let level = if is_read_only { Authority::ReadOnly } else { self.level(config) };
         match (self.role, needs <= level) {
             (SessionRole::Parent | SessionRole::Child, true) if config.auto_approve => Approval::Grant,
-            (SessionRole::Child, false) => Approval::Park,
-            _ => Approval::Pass,
+            (SessionRole::Child, false) => Approval::RefuseAndReport,
+            _ => Approval::LeaveToHost,
         }
     }
 }

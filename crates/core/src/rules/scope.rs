@@ -46,19 +46,19 @@ impl ReadScope {
 
     /// Whether the session reads `job`: one that it submitted, one of its workspace, or one that belongs to no project.
     pub fn reads(&self, job: &Job) -> bool {
-        self.reads_from(job.spec().owner.as_deref(), &job.places())
+        self.reads_from(job.spec().owner.as_deref(), &job.related_dirs())
     }
 
-    /// Whether the session reads a job with this owner and these [`Job::places`].
-    pub(crate) fn reads_from(&self, owner: Option<&str>, places: &[PathBuf]) -> bool {
+    /// Whether the session reads a job with this owner and these [`Job::related_dirs`].
+    pub(crate) fn reads_from(&self, owner: Option<&str>, related_dirs: &[PathBuf]) -> bool {
         let is_here = |place: &PathBuf| {
             *place == self.workspace || (self.has_subdirectories && place.starts_with(&self.workspace))
         };
         let is_excluded =
             |place: &PathBuf| self.excluded.iter().any(|path| comparable(place).starts_with(path));
         owner == Some(&self.session)
-            || places.is_empty()
-            || (places.iter().any(is_here) && !places.iter().any(is_excluded))
+            || related_dirs.is_empty()
+            || (related_dirs.iter().any(is_here) && !related_dirs.iter().any(is_excluded))
     }
 }
 
@@ -100,11 +100,11 @@ mod tests {
             ("/home/me", &[], &["/home/me/shop"], false),
             ("/home/me", &[], &["/home/me"], true),
         ];
-        for (workspace, excluded, places, expected) in cases {
+        for (workspace, excluded, dirs, expected) in cases {
             let reader = reader(workspace, excluded).unwrap();
-            let places: Vec<_> = places.iter().map(PathBuf::from).collect();
-            assert_eq!(reader.reads_from(Some("other"), &places), expected, "{reader:?} {places:?}");
-            assert!(reader.reads_from(Some("mine"), &places));
+            let dirs: Vec<_> = dirs.iter().map(PathBuf::from).collect();
+            assert_eq!(reader.reads_from(Some("other"), &dirs), expected, "{reader:?} {dirs:?}");
+            assert!(reader.reads_from(Some("mine"), &dirs));
         }
     }
 }

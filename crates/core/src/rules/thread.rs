@@ -55,7 +55,7 @@ impl Thread {
 
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
     /// has moved on.
-    pub fn place(&self, job: &Job, parent: Option<&Job>) -> ThreadPlan {
+    pub fn plan_for(&self, job: &Job, parent: Option<&Job>) -> ThreadPlan {
         let (spec, run) = (job.spec(), job.run());
         let lost = run.retries.threads > 0;
         let parent_worked = parent.is_some_and(|parent| parent.run().progress == Progress::Underway);
@@ -63,7 +63,7 @@ impl Thread {
         let is_alike = |parent: &&Job| {
             (&parent.spec().executor, &parent.spec().overrides.model)
                 == (&spec.executor, &spec.overrides.model)
-                && is_open_to(&parent.run().account.profile, job)
+                && is_jobs_account(&parent.run().account.profile, job)
         };
         let was_handed_over = job.routing().is_some_and(|routing| !routing.handover.is_empty());
         let thread = match parent {
@@ -98,9 +98,9 @@ impl Thread {
             return;
         }
         // Until something has happened in it, a new thread is not worth more than the one that it replaces.
-        let Some(thread) = end.report.thread.as_ref().or(job.run().thread.as_ref()) else { return };
-        if end.report.progress < Progress::Underway {
-            self.needs_rebrief |= is_lanes && end.report.compacted;
+        let Some(thread) = end.summary.thread.as_ref().or(job.run().thread.as_ref()) else { return };
+        if end.summary.progress < Progress::Underway {
+            self.needs_rebrief |= is_lanes && end.summary.compacted;
             return;
         }
         if !(is_lanes || job.spec().new_session || self.id.is_none()) {
@@ -111,7 +111,7 @@ impl Thread {
         }
         self.id = Some(thread.clone());
         self.profile.clone_from(&job.run().account.profile);
-        self.needs_rebrief = end.report.compacted;
+        self.needs_rebrief = end.summary.compacted;
         self.recent.retain(|id| *id != job.id);
         self.recent.push(job.id);
         self.recent.drain(..self.recent.len().saturating_sub(RECENT_JOBS));
@@ -119,6 +119,6 @@ impl Thread {
 }
 
 /// Whether `job` may work in a thread of this profile: its account's, or nobody's yet.
-pub(crate) fn is_open_to(profile: &str, job: &Job) -> bool {
+pub(crate) fn is_jobs_account(profile: &str, job: &Job) -> bool {
     profile.is_empty() || job.run().account.is_unknown() || profile == job.run().account.profile
 }

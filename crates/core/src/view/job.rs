@@ -10,7 +10,7 @@ use crate::{
     Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
     base::{
         text::{listed, one_line},
-        time::span,
+        time::duration_text,
     },
     job::State,
     model::{
@@ -167,7 +167,7 @@ pub struct Filter {
 impl JobView {
     /// The view of `job`, with only as much of its texts as the record holds.
     #[doc(hidden)]
-    pub fn brief(job: &Job, now: Timestamp) -> Self {
+    pub fn shortened(job: &Job, now: Timestamp) -> Self {
         let (spec, input, run, output) = (job.spec(), job.input(), job.run(), job.output());
         let relative = |path: &PathBuf| path.strip_prefix(&input.cwd).unwrap_or(path).to_owned();
         let left = job.routing().into_iter().flat_map(|routing| &routing.left);
@@ -199,7 +199,7 @@ impl JobView {
             retryable: job.status() == Status::Retryable,
             artifacts: output.artifacts.iter().map(relative).collect(),
             denials: output.denials.clone(),
-            warnings: output.warnings.iter().cloned().chain(job.mixed_change()).collect(),
+            warnings: output.warnings.iter().cloned().chain(job.other_writers_warning()).collect(),
             session_id: run.thread.clone(),
             new_session: spec.new_session,
             rebriefed: run.rebriefed,
@@ -306,24 +306,24 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Held(needs) => {
             let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
             let flags: String = flags.map(|need| format!(" --{need}")).collect();
-            let will_reset = job.run().quota.as_ref().is_some_and(|reading| !reading.is_charged());
+            let will_reset = job.run().quota.as_ref().is_some_and(|reading| !reading.uses_credit_model());
             let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
             let wanted = describe_needs(job, needs, now);
             format!("It needs a person's yes to {wanted}: `laneway approve {id}{flags}`.{reset}")
         }
-        State::Queued | State::Waiting(_) if job.run().lane_is_held => {
+        State::Queued | State::Waiting(_) if job.run().lane_is_attached => {
             "A person has its lane, with `laneway attach`. It waits until they quit.".to_owned()
         }
         State::Waiting(until) if job.routing().is_some() && job.tier().is_none() => {
             format!(
                 "Every tier is cooling down. It goes on by itself in {}, at {until}.",
-                span(until.since(now))
+                duration_text(until.since(now))
             )
         }
         State::Waiting(until) => {
             let plan = job.run().quota.as_ref().filter(|reading| reading.spent_until(now).is_some());
             let plan = plan.map(|reading| format!("The plan is spent ({}). ", reading.describe(now)));
-            let (plan, pause) = (plan.unwrap_or_default(), span(until.since(now)));
+            let (plan, pause) = (plan.unwrap_or_default(), duration_text(until.since(now)));
             format!("{plan}It goes on by itself in {pause}, at {until}; `laneway approve {id}` tries it now.")
         }
         State::Stalled => {
@@ -336,7 +336,9 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
             "It waits for {} in the same checkout, since a job with checks has that to itself.",
             job.run().waits_for?
         ),
-        State::Behind => format!("It follows up {}, which needs a person first.", job.input().parent?),
+        State::AwaitsEarlierJob => {
+            format!("It follows up {}, which needs a person first.", job.input().parent?)
+        }
         State::Running => job.how_to_answer()?,
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,

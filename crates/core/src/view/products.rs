@@ -89,7 +89,7 @@ impl QuotaView {
             lane,
             age_seconds: reading.as_ref().map(|reading| now.since(reading.at).as_secs()),
             summary: reading.as_ref().map_or("no reading".to_owned(), |reading| reading.describe(now)),
-            reading: reading.map(|reading| reading.shown(now)),
+            reading: reading.map(|reading| reading.without_expired(now)),
         }
     }
 

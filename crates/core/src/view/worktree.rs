@@ -45,7 +45,7 @@ impl WorktreeView {
             checkout: worktree.base.root.clone(),
             summary: capture.map(|capture| capture.summary.clone()),
             files: capture.map(|capture| capture.files.clone()).unwrap_or_default(),
-            is_faulty: matches!(job.check_is_sound(&[]), Err(Error::Refuted { .. })),
+            is_faulty: matches!(job.check_can_apply(&[]), Err(Error::Refuted { .. })),
             applied_instead: job.output().applied_instead,
         })
     }

@@ -141,7 +141,7 @@ impl World {
             Step::Jump(minutes) => (self.minutes_fast, self.has_jumped) = (minutes, true),
             Step::SignIn(account) => self.account = account,
             Step::Approve(consent) => {
-                self.consider();
+                self.pass_gate();
                 self.job.approve(&[consent], self.now());
                 self.allowed = (consent == Consent::Credits).then_some(self.account).or(self.allowed);
             }
@@ -200,30 +200,31 @@ impl World {
         }
     }
 
-    fn consider(&mut self) -> (Readiness, StartConditions) {
+    fn pass_gate(&mut self) -> (Readiness, StartConditions) {
         let account = Account { profile: "home".into(), payer: self.account.to_string() };
         let reading = self.books[self.account].known.clone();
         let conditions =
             StartConditions { account, reading, warn_at_percent: Some(90.0), ..StartConditions::default() };
-        (self.job.consider(&conditions, self.now()), conditions)
+        (self.job.pass_gate(&conditions, self.now()), conditions)
     }
 
     /// What a lane and its keeper do. The job names no model, so only its worker knows which it has.
     fn attempt(&mut self, can_read: bool, changes: &[Option<Plan>]) {
         let (account, now) = (self.account, self.now());
-        let (readiness, conditions) = self.consider();
+        let (readiness, conditions) = self.pass_gate();
         if readiness != Readiness::Ready {
             let is_innocent = !self.job.has_ended() && !self.books[account].was_ever_high;
             return assert!(!is_innocent, "another account's plan held it up");
         }
-        let (allowance, mut report) = (self.job.allowance(Some(90.0)).unwrap(), AttemptSummary::default());
+        let (spending_policy, mut report) =
+            (self.job.spending_policy(Some(90.0)).unwrap(), AttemptSummary::default());
         let reading = self.job.reading(&conditions).unwrap_or(QuotaReading::empty(now));
         self.job.start(None, false, now);
         report.absorb(&Event::Quota { reading: reading.for_models([MODELS[self.model]]) });
         if can_read {
             self.hear(&mut report);
         }
-        let mut is_stopped = allowance.gate(report.quota.as_ref().unwrap(), now) != QuotaDecision::Open;
+        let mut is_stopped = spending_policy.gate(report.quota.as_ref().unwrap(), now) != QuotaDecision::Open;
         let (book, is_allowed) = (&self.books[account], self.allowed == Some(account));
         let is_in_doubt = book.is_in_doubt || now >= Self::START + MINUTE * 290;
         let is_known_to_bill = book.told.bills(self.model) && (can_read || !is_in_doubt);
@@ -237,7 +238,7 @@ impl World {
             change.iter().for_each(|plan| self.change(account, *plan));
             paid += u32::from(self.books[account].plan.bills(self.model));
             self.hear(&mut report);
-            is_stopped = allowance.is_exceeded(report.quota.as_ref().unwrap(), now);
+            is_stopped = spending_policy.is_exceeded(report.quota.as_ref().unwrap(), now);
         }
         assert!(is_allowed || paid <= 1, "it went on after the request that showed credits paying");
         let ending = if is_stopped { Ending::Gated } else { Ending::Answered };

@@ -125,7 +125,7 @@ impl World {
     fn take(&mut self, step: Step) {
         let (now, running) = (self.now, self.queue.running().map(|job| job.id));
         if matches!(step, Step::Read { .. } | Step::LoseSecret(_) | Step::End { .. }) {
-            self.queue.review();
+            self.queue.recheck_parked();
         }
         match (step, running) {
             (Step::Submit { outside }, _) => {
@@ -192,7 +192,7 @@ impl World {
 
     fn dispatch(&mut self) {
         let (conditions, now) = (&self.conditions, self.now);
-        let Ok(next) = self.queue.next(now, |job| Ok::<_, Infallible>(job.consider(conditions, now)));
+        let Ok(next) = self.queue.next(now, |job| Ok::<_, Infallible>(job.pass_gate(conditions, now)));
         let Some(id) = next.start else {
             let is_stuck = self.queue.running().is_none() && next.wake_at.is_none();
             assert!(
@@ -223,7 +223,7 @@ impl World {
             "it overtook"
         );
 
-        let session = self.thread.place(job, None).thread;
+        let session = self.thread.plan_for(job, None).thread;
         assert!(
             job.run().progress < Progress::Underway
                 || job.verdict() == Verdict::Refuted

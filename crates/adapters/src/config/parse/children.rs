@@ -20,7 +20,7 @@ use super::{Node, remote, unless_zero};
 /// Settings of the ladder plugin that mean nothing here. A file that has them still loads.
 const UNUSED: [&str; 5] = ["profile", "handOffShell", "handOffMode", "inboxPromptLanes", "codexEphemeral"];
 /// The ladder plugin's names for `workers.<id>.cliPath`.
-pub(super) const PROGRAMS: [(&str, &str); 2] = [("codexCommand", "gpt"), ("claudeCommand", "claude")];
+pub(super) const OLD_PATH_KEYS: [(&str, &str); 2] = [("codexCommand", "gpt"), ("claudeCommand", "claude")];
 
 pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
     node.ignore(&UNUSED);
@@ -31,7 +31,7 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
     let window = millis("nudgeWindowMs", 600_000);
     let nudges = |on: bool, limit| NudgeRule { limit: if on { limit } else { 0 }, window };
     let modes = [
-        ("session", AutoOptIn::Session),
+        ("session", AutoOptIn::Nobody),
         ("all", AutoOptIn::All),
         ("root", AutoOptIn::Root),
         ("preset", AutoOptIn::Preset),
@@ -41,8 +41,8 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
         |(path, node): (&str, Node)| (path.to_owned(), ladder(node.get("ladder").required(), products));
     ChildrenConfig {
         enabled: flag("enabled", true),
-        mode: node.get("mode").choice(&modes).unwrap_or(AutoOptIn::Session),
-        presets: node.get("presets").words(),
+        mode: node.get("mode").choice(&modes).unwrap_or(AutoOptIn::Nobody),
+        presets: node.get("presets").strings(),
         ledger_dir: ledger_dir(&node.get("ledgerDir")),
         ladder: ladder(&node.get("ladder"), products),
         workspaces: node.get("workspaces").members().into_iter().map(workspace).collect(),
@@ -97,7 +97,7 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
             id,
             label: node.get("label").text(),
             ceiling: node.get("ceiling").count(1..=TIERS.into()).map_or(TIERS + 1 - position, |it| it as u8),
-            tags: node.get("tags").words().iter().map(|tag| tag.trim().to_lowercase()).collect(),
+            tags: node.get("tags").strings().iter().map(|tag| tag.trim().to_lowercase()).collect(),
             readonly: node.get("readonly").flag().unwrap_or(false),
             enabled: node.get("enabled").flag().unwrap_or(true),
             route: route(node, products)?,

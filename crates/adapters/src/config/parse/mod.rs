@@ -48,11 +48,11 @@ pub fn parse(path: &Path, json: &Value, custom: &[Product]) -> Result<Config, Co
             log_lines: root.get("logTailLines").count(1..=1_000_000).unwrap_or(200),
         },
         scope: scope(&root.get("scope")),
-        warn_at_percent: threshold(&root.get("quota")),
+        warn_at_percent: quota_warning_percent(&root.get("quota")),
         limits: worker_limits(&root.get("limits")),
         checks: checks::settings(&root),
         repos: repos::repos(&root.get("repos")),
-        remote_programs: remote::programs(&root.get("hosts")),
+        remote_programs: remote::laneway_paths(&root.get("hosts")),
         supa: children::supa(&root.get("supa"), &products),
         lane_products: lane_products(&entries, &declared, &products),
         declared_lanes: declared.len(),
@@ -81,13 +81,13 @@ fn scope(node: &Node) -> Scope {
         [("per-session", ScopeMode::PerSession), ("global", ScopeMode::Global), ("off", ScopeMode::Off)];
     Scope {
         mode: node.get("mode").choice(&modes).unwrap_or_default(),
-        exclude_presets: node.get("excludePresets").words(),
-        exclude_workspaces: node.get("excludeWorkspaces").words(),
-        exclude_session_ids: node.get("excludeSessionIds").words(),
+        exclude_presets: node.get("excludePresets").strings(),
+        exclude_workspaces: node.get("excludeWorkspaces").strings(),
+        exclude_session_ids: node.get("excludeSessionIds").strings(),
     }
 }
 
-fn threshold(node: &Node) -> Option<f64> {
+fn quota_warning_percent(node: &Node) -> Option<f64> {
     let percent = node.get("warnAtPercent").number(1.0..=100.0).unwrap_or(90.0);
     node.get("enabled").flag().unwrap_or(true).then_some(percent)
 }

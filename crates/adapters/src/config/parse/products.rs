@@ -20,7 +20,7 @@ pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
     for (name, node) in root.get("products").members() {
         // A user's own description must go on working when a later Laneway comes to know that product.
         products.retain(|it| {
-            !it.is_built_in || it.traits.is_primary || !it.id.as_str().eq_ignore_ascii_case(name)
+            !it.is_built_in || it.traits.is_always_listed || !it.id.as_str().eq_ignore_ascii_case(name)
         });
         products.extend(described(name, &node, &products));
     }
@@ -35,7 +35,7 @@ pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
             None => node.mistake(no_such_product(name, &products)),
         }
     }
-    for (key, id) in children::PROGRAMS {
+    for (key, id) in children::OLD_PATH_KEYS {
         let program = root.get("supa").get(key);
         if let Some(product) = products.iter_mut().find(|it| it.id.as_str() == id && it.cli_path.is_none()) {
             product.cli_path = program.text();
@@ -66,7 +66,7 @@ fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     product.label = node.get("label").text().unwrap_or(product.label);
     product.tool = node.get("tool").text().unwrap_or(product.tool);
     check_tool(&node.get("tool"), &product.tool, others);
-    let described = drivers::describe(&node, product.clone());
+    let described = drivers::with_configured_protocol(&node, product.clone());
     let mistakes = node.into_mistakes();
     if mistakes.is_empty() {
         return Some(described);
@@ -105,7 +105,7 @@ pub(super) fn variables(node: &Node, product: &mut Product) {
         if key.is_some_and(|key| key.eq_ignore_ascii_case(name)) {
             value.mistake("would put a key in the config; export the variable, or use `keyFile`");
         }
-        product.env.0.extend(value.required().word().map(|value| (name.to_owned(), value)));
+        product.env.0.extend(value.required().raw_string().map(|value| (name.to_owned(), value)));
     }
 }
 
@@ -115,8 +115,8 @@ fn settings(node: &Node, product: &mut Product) {
     node.ignore(&["approvalPolicy"]);
     product.enabled &= node.get("enabled").flag().unwrap_or(true);
     product.cli_path = node.get("cliPath").text();
-    product.extra_args = node.get("extraArgs").words();
-    product.pass_env = node.get("passEnv").words();
+    product.extra_args = node.get("extraArgs").strings();
+    product.pass_env = node.get("passEnv").strings();
     product.max_concurrent = node.get("maxConcurrent").count(1..=10_000).unwrap_or(product.max_concurrent);
     variables(&node.get("env"), product);
 

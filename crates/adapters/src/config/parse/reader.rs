@@ -115,14 +115,14 @@ impl<'a> Node<'a> {
     /// A string that can go on a command line as the value of a flag.
     pub fn plain_value(&self) -> Option<String> {
         let value = self.text()?;
-        if !text::is_plain_value(&value) {
+        if !text::is_safe_argument(&value) {
             self.mistake("must be one short line that does not start with `-`");
         }
         Some(value)
     }
 
     /// A string as it stands, or a number as it is written.
-    pub fn word(&self) -> Option<String> {
+    pub fn raw_string(&self) -> Option<String> {
         self.expect("a string", |value| match value {
             Value::String(text) if !text.contains('\0') => Some(text.clone()),
             Value::Number(number) => Some(number.to_string()),
@@ -130,16 +130,16 @@ impl<'a> Node<'a> {
         })
     }
 
-    pub fn words(&self) -> Vec<String> {
-        self.items().iter().filter_map(|item| item.required().word()).collect()
+    pub fn strings(&self) -> Vec<String> {
+        self.items().iter().filter_map(|item| item.required().raw_string()).collect()
     }
 
     /// A list of strings that may be absent, but not empty.
-    pub fn some_words(&self) -> Vec<String> {
+    pub fn non_empty_strings(&self) -> Vec<String> {
         if self.value.as_array().is_some_and(Vec::is_empty) {
             self.mistake("must not be empty");
         }
-        self.words()
+        self.strings()
     }
 
     pub fn parsed<T: FromStr<Err: Display>>(&self) -> Option<T> {

@@ -34,7 +34,7 @@ pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId>
 }
 
 /// Where `laneway` is on each machine that says.
-pub(super) fn programs(node: &Node) -> BTreeMap<String, String> {
+pub(super) fn laneway_paths(node: &Node) -> BTreeMap<String, String> {
     let program = |(name, node): (&str, Node)| Some((name.to_owned(), node.get("laneway").text()?));
     node.members().into_iter().filter_map(program).collect()
 }

@@ -15,7 +15,7 @@ pub(super) fn repos(node: &Node) -> Vec<Repo> {
 
 fn repo(key: &str, node: &Node) -> Repo {
     let texts = |name: &str| {
-        let texts = node.get(name).words();
+        let texts = node.get(name).strings();
         if texts.iter().any(|text| text.trim().is_empty()) {
             node.get(name).mistake("must not hold an empty string");
         }

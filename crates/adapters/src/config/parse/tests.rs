@@ -29,7 +29,7 @@ fn no_file_gives_each_product_a_confined_lane() {
     let config = parse(&Value::Null).unwrap();
     assert_eq!(lanes(&config)[..3], ["claude", "gpt", "google"]);
     assert_eq!(config.lanes.len(), config.products.len());
-    assert!(!config.products.iter().any(|product| config.asks_for(product)));
+    assert!(!config.products.iter().any(|product| config.mentions_product(product)));
     assert!(config.products.iter().all(|product| product.authority == Authority::Workspace));
     assert_eq!(config.warn_at_percent, Some(90.0));
 }
@@ -121,7 +121,7 @@ fn a_product_without_a_declared_lane_has_its_default_one() {
     let config = parse(&json!({ "lanes": declared, "workers": { "aider": { "cliPath": "/a" } } })).unwrap();
     assert_eq!((&lanes(&config)[..3], config.declared_lanes().len()), (&["deep", "google", "claude"][..], 2));
     assert_eq!(lanes(&config).iter().filter(|id| ["gpt", "google"].contains(id)).count(), 1);
-    let asked = config.products.iter().filter(|it| config.asks_for(it)).map(|it| it.id.as_str());
+    let asked = config.products.iter().filter(|it| config.mentions_product(it)).map(|it| it.id.as_str());
     assert_eq!(asked.collect::<Vec<_>>(), ["gpt", "aider"]);
 }
 

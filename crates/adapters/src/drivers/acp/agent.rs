@@ -30,7 +30,7 @@ pub struct Agent {
     /// A variable that can stand in for a login.
     pub key: Option<String>,
     /// What the agent says in the model's voice.
-    pub notices: Vec<(String, StatusTextKind)>,
+    pub status_texts: Vec<(String, StatusTextKind)>,
     /// Whether the agent counts tokens from the start of the process instead of the turn.
     pub running_totals: bool,
     /// The flag that takes `@FILE` with MCP servers, if it refuses those on stdio in the protocol.
@@ -84,7 +84,7 @@ pub struct AgentHome {
     /// What is written for real. One that ends in `/` is a directory that is made if it is missing.
     pub shared: Vec<String>,
     /// Files that are copied, and directories that take new entries. Such changes end with the process.
-    pub own: Vec<String>,
+    pub throwaway: Vec<String>,
 }
 
 /// What a piece of text means that starts in a certain way.
@@ -114,9 +114,9 @@ impl Agent {
     }
 
     /// What `text` means, if it is one of its notices.
-    pub fn notice(&self, text: &str) -> Option<StatusTextKind> {
+    pub fn status_text_kind(&self, text: &str) -> Option<StatusTextKind> {
         let text = text.trim_start();
-        self.notices.iter().find(|(start, _)| text.starts_with(start)).map(|(_, notice)| *notice)
+        self.status_texts.iter().find(|(start, _)| text.starts_with(start)).map(|(_, notice)| *notice)
     }
 }
 
@@ -125,13 +125,13 @@ pub(super) fn agent(node: &Node) -> Agent {
     let acp = node.get("acp");
     let setup = |args: Vec<String>, mode| AgentSetup { args, env: Vec::new(), mode };
     Agent {
-        full: setup(acp.get("fullArgs").words(), acp.get("fullMode").text()),
+        full: setup(acp.get("fullArgs").strings(), acp.get("fullMode").text()),
         asking: setup(Vec::new(), acp.get("mode").text()),
-        state: acp.get("state").words(),
+        state: acp.get("state").strings(),
         login: acp.get("login").text(),
         ..Agent::new(
             locate::read_program_search(node.get("bin").required()),
-            setup(acp.get("args").words(), None),
+            setup(acp.get("args").strings(), None),
         )
     }
 }

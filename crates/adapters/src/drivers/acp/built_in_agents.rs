@@ -34,7 +34,7 @@ fn gemini() -> Agent {
         homes: vec![home("GEMINI_CLI_HOME", "~", ".gemini/tmp/ .gemini/history/", ".gemini/projects.json")],
         login: Some("gemini".into()),
         key: Some("GEMINI_API_KEY".into()),
-        notices: notices([("[Retry ", Retry), ("_[Stream interrupted.", Chatter)]),
+        status_texts: status_texts([("[Retry ", Retry), ("_[Stream interrupted.", Chatter)]),
         attach: Some(("--resume".into(), "GEMINI_CLI_HOME".into())),
         ..Agent::new(npm("gemini", "@google/gemini-cli"), args("--acp --include-directories {jobs}"))
     }
@@ -97,7 +97,7 @@ fn copilot() -> Agent {
         ],
         login: Some("copilot login".into()),
         key: Some("COPILOT_GITHUB_TOKEN".into()),
-        notices: notices([
+        status_texts: status_texts([
             ("Info: Operation cancelled by user", Chatter),
             ("Info: Request failed due to", Hiccup),
             ("Error: No response was returned. Send", Failure),
@@ -115,16 +115,16 @@ fn kimi() -> Agent {
     let variables = [("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000"), ("KIMI_DISABLE_CRON", "1")];
     let base = AgentSetup { args: words("acp"), ..env(&variables) };
     let shared = "sessions/ database/ locks/ logs/ file-history/ credentials oauth";
-    let own = "session_index.jsonl projects.json workspace-trust";
+    let throwaway = "session_index.jsonl projects.json workspace-trust";
     Agent {
         project: project(KnownAgent::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
         full: mode("auto"),
         asking: mode("default"),
         unconfined: Some(AgentSetup::default()),
-        homes: vec![home("KIMI_CODE_HOME", "~/.kimi-code", shared, own)],
+        homes: vec![home("KIMI_CODE_HOME", "~/.kimi-code", shared, throwaway)],
         login: Some("kimi login".into()),
         key: Some("KIMI_MODEL_API_KEY".into()),
-        notices: notices([
+        status_texts: status_texts([
             ("Model request failed; retrying (", Retry),
             ("Compacting conversation context…", Chatter),
             ("Compaction completed.\n", Compacted),
@@ -149,7 +149,7 @@ fn goose() -> Agent {
             home("XDG_DATA_HOME", "~/.local/share", "goose/sessions/", "goose/apps"),
         ],
         login: Some("goose configure".into()),
-        notices: notices([
+        status_texts: status_texts([
             ("Ran into this error: ", Failure),
             ("The model returned an empty response. Please resend", Failure),
         ]),
@@ -193,10 +193,11 @@ fn project(reader: KnownAgent, settings: &str) -> ProjectSettingsFiles {
     ProjectSettingsFiles { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
 }
 
-fn home(variable: &str, default: &str, shared: &str, own: &str) -> AgentHome {
-    AgentHome { variable: variable.into(), default: default.into(), shared: words(shared), own: words(own) }
+fn home(variable: &str, default: &str, shared: &str, throwaway: &str) -> AgentHome {
+    let [shared, throwaway] = [shared, throwaway].map(words);
+    AgentHome { variable: variable.into(), default: default.into(), shared, throwaway }
 }
 
-fn notices<const N: usize>(rows: [(&str, StatusTextKind); N]) -> Vec<(String, StatusTextKind)> {
+fn status_texts<const N: usize>(rows: [(&str, StatusTextKind); N]) -> Vec<(String, StatusTextKind)> {
     rows.map(|(start, notice)| (start.to_owned(), notice)).into()
 }

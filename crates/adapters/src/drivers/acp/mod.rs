@@ -23,7 +23,7 @@ use super::{BuiltIn, endpoint_vars, registry::settings_of};
 
 pub const DRIVER: BuiltIn = BuiltIn {
     products: built_in_agents::built_in,
-    describe: |entry| entry.get("acp").is_set().then(|| json!(agent::agent(entry))),
+    parse_settings: |entry| entry.get("acp").is_set().then(|| json!(agent::agent(entry))),
     is_compiled: cfg!(feature = "acp"),
     ..BuiltIn::new("acp", &AcpDriver)
 };
@@ -47,7 +47,7 @@ impl Driver for AcpDriver {
             bin: Some(bin),
             attach: attach.map_or(Attach::Unknown, |(args, home)| Attach::with(&args, &home)),
             sandbox: Sandbox::Os,
-            state,
+            state_dirs: state,
             project_settings: project.settings,
             always_obeyed: project.always_obeyed,
             vendors: endpoint_vars::read_by(product),

@@ -33,7 +33,7 @@ impl Configs {
     }
 
     /// The files that aider always reads, such as a project's conventions.
-    pub fn conventions(&self) -> Vec<PathBuf> {
+    pub fn always_read_files(&self) -> Vec<PathBuf> {
         let read = self.project.iter().chain([&self.user]).find_map(|config| config.get("read"));
         read.map(strings).into_iter().flatten().map(PathBuf::from).collect()
     }

@@ -79,7 +79,7 @@ impl PerTurnProgram for Aider {
         let mut transcript = Transcript::new(log.as_file());
         while let Some(more) = process.read().await {
             transcript.push(&more);
-            if transcript.waits_in_vain() {
+            if transcript.has_unretryable_failure() {
                 process.end().await;
                 break;
             }
@@ -103,7 +103,7 @@ impl Driver for Aider {
         Traits {
             bin: Some(ProgramSearch::named("aider", "pipx install aider-chat")),
             sandbox: Sandbox::Os,
-            state: words("~/.aider"),
+            state_dirs: words("~/.aider"),
             project_settings: words(config::NAME),
             vendors: endpoint_vars::ALL,
             ..Traits::default()
@@ -141,7 +141,7 @@ fn arguments(call: &Invocation<'_>, configs: &Configs, history: &Path, log: &Pat
     ];
     if !turn.options.images.is_empty() {
         // The flag replaces the setting.
-        let read = configs.conventions().into_iter().chain(turn.options.images.clone());
+        let read = configs.always_read_files().into_iter().chain(turn.options.images.clone());
         files.extend(read.map(|file| ("read", file)));
     }
     // Below a repository's root, or in a linked worktree, git would have to write outside the directory.

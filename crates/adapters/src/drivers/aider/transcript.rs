@@ -42,7 +42,7 @@ const COMPLAINTS: [(&str, FailureKind); 14] = [
     ("litellm.", FailureKind::Error),
 ];
 /// Words that make a rate limit or a bad request something else.
-const SPENT: [(&str, FailureKind); 2] = [
+const QUOTA_PHRASES: [(&str, FailureKind); 2] = [
     ("OpenAIException - You exceeded your current quota", FailureKind::Quota),
     ("credit balance is too low", FailureKind::Billing),
 ];
@@ -69,7 +69,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// Whether aider is about to wait in vain: for a sign-in in a browser, or for a retry without money.
-    pub fn waits_in_vain(&self) -> bool {
+    pub fn has_unretryable_failure(&self) -> bool {
         let lasts = |Failure { kind, .. }| kind.stalls_product() || kind == FailureKind::Quota;
         !self.is_calling && self.complaint().is_some_and(lasts)
     }
@@ -118,7 +118,7 @@ impl<'a> Transcript<'a> {
     fn complaint(&self) -> Option<Failure> {
         let failure = |line: &str| {
             let (_, kind) = COMPLAINTS.into_iter().find(|(start, _)| line.starts_with(start))?;
-            let spent = SPENT.into_iter().find(|(words, _)| line.contains(words));
+            let spent = QUOTA_PHRASES.into_iter().find(|(words, _)| line.contains(words));
             Some(Failure::new(spent.map_or(kind, |(_, kind)| kind), line))
         };
         if self.has_answer() { None } else { self.own_lines().rev().find_map(failure) }

@@ -41,7 +41,7 @@ impl Driver for Antigravity {
         Traits {
             bin: Some(ProgramSearch::named("agy", "see antigravity.google")),
             sandbox: Sandbox::Os,
-            state: words("~/.gemini"),
+            state_dirs: words("~/.gemini"),
             vendors: &[endpoint_vars::GOOGLE],
             ..Traits::default()
         }
@@ -137,7 +137,7 @@ impl RunSummary {
 }
 
 fn arguments(turn: &Turn, authority: Authority, is_confined: bool) -> Vec<String> {
-    let pointer = turn::pointer(&turn.prompt_file);
+    let pointer = turn::read_file_prompt(&turn.prompt_file);
     let mut args = vec!["-p", &pointer, "--output-format", "json", "--print-timeout", PRINT_TIMEOUT];
     // With nobody to ask, it refuses whatever its mode does not allow. So only an OS sandbox gives it a shell.
     args.extend_from_slice(match authority {

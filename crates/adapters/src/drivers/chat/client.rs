@@ -61,7 +61,7 @@ impl Client {
         let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|it| it.to_str().ok());
         if content_type.is_some_and(|it| it.contains("/json")) {
             let whole = self.text(response).await?;
-            return reply.absorb(&whole).map_err(|error| self.refusal(None, &error));
+            return reply.absorb(&whole).map_err(|error| self.server_failure(None, &error));
         }
         let mut lines = AnyDelimiterCodec::new_with_max_length(b"\r\n".into(), Vec::new(), MESSAGE_BYTES);
         let mut buffer = BytesMut::new();
@@ -74,7 +74,7 @@ impl Client {
                 match line.trim_start_matches('\u{feff}').strip_prefix("data:").map(str::trim) {
                     Some("[DONE]") => return Ok(()),
                     Some("") | None => {}
-                    Some(data) => reply.absorb(data).map_err(|error| self.refusal(None, &error))?,
+                    Some(data) => reply.absorb(data).map_err(|error| self.server_failure(None, &error))?,
                 }
             }
             if chunk.is_none() && reply.has_ended() {
@@ -110,8 +110,9 @@ impl Client {
         }
         let retry_at =
             response.headers().get(header::RETRY_AFTER).and_then(|it| retry_time(it.to_str().ok()?));
-        let refusal = self.refusal(Some(status.as_u16()), &self.text(response).await.unwrap_or_default());
-        Err(Failure { retry_at: refusal.retry_at.or(retry_at), ..refusal })
+        let failure =
+            self.server_failure(Some(status.as_u16()), &self.text(response).await.unwrap_or_default());
+        Err(Failure { retry_at: failure.retry_at.or(retry_at), ..failure })
     }
 
     async fn text(&self, mut response: Response) -> Result<String, Failure> {
@@ -125,7 +126,7 @@ impl Client {
         Ok(String::from_utf8_lossy(&body).into_owned())
     }
 
-    fn refusal(&self, status: Option<u16>, body: &str) -> Failure {
+    fn server_failure(&self, status: Option<u16>, body: &str) -> Failure {
         let redact = |text: &str| self.key.as_ref().map_or(text.to_owned(), |key| text.replace(key, "[key]"));
         failure::of(&self.base, status, body, redact)
     }

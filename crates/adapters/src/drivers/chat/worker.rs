@@ -19,12 +19,12 @@ pub(super) struct ChatWorker {
     endpoint: Endpoint,
     client: Option<Client>,
     /// A model that found the thread too long, and the size of request that it then took.
-    room: Option<(String, usize)>,
+    max_bytes: Option<(String, usize)>,
 }
 
 impl ChatWorker {
     pub fn new(launch: &Launch, endpoint: Endpoint) -> Self {
-        Self { launch: launch.clone(), endpoint, client: None, room: None }
+        Self { launch: launch.clone(), endpoint, client: None, max_bytes: None }
     }
 
     /// Asks with as much of the thread as the model takes. Only the server knows how much that is.
@@ -32,18 +32,18 @@ impl ChatWorker {
         let client = self.client()?;
         let model = self.model(turn)?.clone();
         let images = Image::attached_to(turn)?;
-        let mut room = self.room.as_ref().filter(|(known, _)| *known == model).map(|(_, room)| *room);
+        let mut max_bytes = self.max_bytes.as_ref().filter(|(known, _)| *known == model).map(|it| it.1);
         loop {
-            let budget = room.map_or(usize::MAX, |room| room.saturating_sub(turn.prompt.len()));
+            let budget = max_bytes.map_or(usize::MAX, |max| max.saturating_sub(turn.prompt.len()));
             let past = newest(&turn.history, budget.min(self.endpoint.history_bytes));
             let asked = client.complete(&self.request(turn, &model, past, &images), reply, link).await;
             let is_too_long = asked.as_ref().is_err_and(|it| it.kind == FailureKind::Context);
             if is_too_long && reply.is_blank() && !past.is_empty() {
-                room = Some((past.iter().map(size).sum::<usize>() + turn.prompt.len()) * 3 / 4);
+                max_bytes = Some((past.iter().map(size).sum::<usize>() + turn.prompt.len()) * 3 / 4);
                 continue;
             }
             asked?;
-            self.room = room.map(|room| (model, room));
+            self.max_bytes = max_bytes.map(|max_bytes| (model, max_bytes));
             if past.len() < turn.history.len() {
                 let text =
                     format!("the thread was too long, and was trimmed; earlier jobs sent: {}", past.len());

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{LOGIN_VARIABLE, claude_home, settings_file, state_file};
-use crate::drivers::account::{account, named_in};
+use crate::drivers::account::{account, payer_in};
 
 /// The variables that Claude Code prefers to its stored login.
 const KEYS: [&str; 3] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", LOGIN_VARIABLE];
@@ -28,7 +28,7 @@ pub fn of(env: &Vars) -> Account {
         let organization = login["organizationUuid"].as_str().unwrap_or_default();
         Some(fingerprint([login["accountUuid"].as_str()?, organization]))
     };
-    let own = || if keys.is_empty() { named_in(&state_file(env), signed_in) } else { Some(String::new()) };
+    let own = || if keys.is_empty() { payer_in(&state_file(env), signed_in) } else { Some(String::new()) };
     account(&claude_home(env), &keys, other_payer(env).or_else(own))
 }
 
@@ -41,7 +41,7 @@ fn other_payer(env: &Vars) -> Option<String> {
         Some(Vec::from_iter(values)).filter(|values| !values.is_empty()).map(fingerprint)
     };
     let cloud = CLOUDS.into_iter().find(|name| env.get(name).filter(is_on).is_some());
-    cloud.map(str::to_owned).or_else(|| named_in(&settings_file(env), in_settings))
+    cloud.map(str::to_owned).or_else(|| payer_in(&settings_file(env), in_settings))
 }
 
 #[cfg(test)]

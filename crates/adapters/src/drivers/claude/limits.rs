@@ -41,7 +41,7 @@ struct WindowUsage {
 
 impl RateLimitEvent {
     /// When the limit that refused the request resets.
-    pub fn reset(&self) -> Option<Timestamp> {
+    pub fn limit_resets_at(&self) -> Option<Timestamp> {
         let info = &self.rate_limit_info;
         let is_refused = info.status == "rejected" && !info.is_using_overage;
         info.resets_at.filter(|_| is_refused).map(Timestamp::from_seconds)
@@ -137,7 +137,7 @@ mod tests {
     const AT: Timestamp = Timestamp(1_000_000);
 
     fn after(info: Value, model: &str) -> QuotaReading {
-        let event = json!({ "rate_limit_info": info, "written_at": AT.precisely() });
+        let event = json!({ "rate_limit_info": info, "written_at": AT.to_rfc3339() });
         serde_json::from_value::<RateLimitEvent>(event).unwrap().reading(model)
     }
 

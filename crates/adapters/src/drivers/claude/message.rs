@@ -207,7 +207,7 @@ pub struct FailureCause {
     /// The `error` of the last assistant line.
     pub error: Option<String>,
     /// The reset of the limit that refused a request.
-    pub reset: Option<Timestamp>,
+    pub limit_resets_at: Option<Timestamp>,
 }
 
 impl TurnResult {
@@ -222,7 +222,7 @@ impl TurnResult {
             _ if self.errors.is_empty() => &self.subtype,
             _ => &self.errors.join("\n"),
         };
-        let retry_at = cause.reset.filter(|_| kind == FailureKind::Quota);
+        let retry_at = cause.limit_resets_at.filter(|_| kind == FailureKind::Quota);
         Some(Failure { retry_at, ..Failure::new(kind, message) })
     }
 
@@ -240,7 +240,8 @@ impl TurnResult {
             Some(_) => return FailureKind::Config,
             None => {}
         }
-        let is_spent = self.api_error.as_deref() == Some("usage_limit_reached") || cause.reset.is_some();
+        let is_spent =
+            self.api_error.as_deref() == Some("usage_limit_reached") || cause.limit_resets_at.is_some();
         match (cause.error.as_deref().unwrap_or_default(), self.api_error_status) {
             _ if self.stop_reason.as_deref() == Some("refusal") => FailureKind::Refusal,
             _ if self.terminal_reason.as_deref() == Some("prompt_too_long") => FailureKind::Context,

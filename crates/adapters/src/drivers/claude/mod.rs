@@ -36,11 +36,11 @@ use self::{
     turn_protocol::ClaudeTurn,
 };
 use super::{
-    BuiltIn, SUBSCRIPTION_CAP, endpoint_vars,
+    BuiltIn, MAX_PLAN_WORKERS, endpoint_vars,
     image::Image,
     process::Process,
     program_query::ProgramQuery,
-    settings::{self, fill},
+    settings::{self, merge_missing},
     warm::{
         IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, sign_in_advice,
     },
@@ -84,17 +84,18 @@ impl Driver for ClaudeDriver {
             depth: 2,
             ..ProgramSearch::named("claude", "npm install -g @anthropic-ai/claude-code")
         };
-        let closed = &[".claude", ".mcp.json"];
-        let own = OwnSandbox { closed, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
+        let unwritable = &[".claude", ".mcp.json"];
+        let own =
+            OwnSandbox { unwritable, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
         Traits {
             bin: Some(bin),
             attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
-            max_concurrent: SUBSCRIPTION_CAP,
+            max_concurrent: MAX_PLAN_WORKERS,
             sandbox: Sandbox::Own(own),
             project_settings: project::SETTINGS.map(String::from).into(),
             login_variable: Some(LOGIN_VARIABLE.into()),
             vendors: &[endpoint_vars::ANTHROPIC],
-            is_primary: true,
+            is_always_listed: true,
             ..Traits::default()
         }
     }
@@ -136,7 +137,7 @@ impl Driver for ClaudeDriver {
         let names = [".claude/settings.local.json", ".claude/settings.json"];
         let projects = cwd.iter().flat_map(|cwd| names.map(|name| cwd.join(name)));
         for file in projects.chain([settings_file(query.env)]) {
-            fill(&mut effective, settings::json(&file));
+            merge_missing(&mut effective, settings::json(&file));
         }
         check_gateway(query, withheld, &effective)
     }
@@ -185,7 +186,7 @@ impl WarmProtocol for Claude {
         let greeting = greeting?;
         pipe.version = greeting["claude_code_version"].as_str().map(str::to_owned);
         let mut settings = request(&mut pipe, json!({ "subtype": "get_settings" })).await??;
-        check_gateway(start.query(), &launch.withheld, &settings["effective"])?;
+        check_gateway(start.product_env(), &launch.withheld, &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
@@ -204,7 +205,7 @@ impl WarmProtocol for Claude {
         Ok((Self { policy, plan, advice, warnings, transcript, _files: files }, pipe, thread))
     }
 
-    async fn read_plan(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
+    async fn refresh_quota(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
         self.plan.read(pipe, link).await;
     }
 
@@ -253,7 +254,7 @@ async fn spawn(
     flag(if turn.thread.is_some() { "--resume" } else { "--session-id" }, thread);
 
     let mut settings = policy.settings(launch);
-    fill(&mut settings, project.settings.clone());
+    merge_missing(&mut settings, project.settings.clone());
     if let Some(model) = &turn.tuning.model {
         flag("--model", model);
     }

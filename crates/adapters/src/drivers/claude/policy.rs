@@ -22,9 +22,9 @@ use crate::{
 };
 
 /// Nobody is there to answer these, or they would start work after the job has ended.
-const UNATTENDED: &str = "AskUserQuestion,EnterPlanMode,CronCreate,ScheduleWakeup";
+const ALWAYS_DENIED_TOOLS: &str = "AskUserQuestion,EnterPlanMode,CronCreate,ScheduleWakeup";
 /// These reach other sessions, whose authority may be greater, or move the work out of its directory.
-const ESCAPES: &str = "RemoteTrigger,SendMessage,ListAgents,EnterWorktree";
+const FULL_ONLY_TOOLS: &str = "RemoteTrigger,SendMessage,ListAgents,EnterWorktree";
 const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
 pub struct Policy {
@@ -71,9 +71,9 @@ impl Policy {
         let always = [
             ("--permission-mode", "acceptEdits"),
             ("--allowedTools", "Bash,Read,Skill,WebSearch"),
-            ("--disallowedTools", UNATTENDED),
+            ("--disallowedTools", ALWAYS_DENIED_TOOLS),
         ];
-        always.into_iter().chain(is_confined.then_some(("--disallowedTools", ESCAPES)))
+        always.into_iter().chain(is_confined.then_some(("--disallowedTools", FULL_ONLY_TOOLS)))
     }
 
     pub fn settings(&self, launch: &Launch) -> Value {

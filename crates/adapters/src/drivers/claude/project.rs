@@ -41,7 +41,7 @@ const LOCAL: &str = ".claude/settings.local.json";
 /// The variable that names a program through which Claude Code runs every command line.
 const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 /// Claude Code takes what follows the last of these in that variable for the program's options.
-const OPTIONS: &str = " -";
+const OPTIONS_START: &str = " -";
 
 /// The lists in a project's settings that can only take something away.
 const RESTRICTIONS: [&[&str]; 8] = [
@@ -75,7 +75,8 @@ pub fn start_options(start: &StartContext<'_>, files: &WorkerFiles) -> Result<St
     for (directory, [shared, local]) in &above {
         // The paths of local settings start at the working directory too.
         for (file, base) in [(shared, *directory), (local, *directory), (local, &turn.cwd)] {
-            settings::fill(&mut settings, anchored(restrictions(std::slice::from_ref(file)), base));
+            let rules = made_absolute(restrictions(std::slice::from_ref(file)), base);
+            settings::merge_missing(&mut settings, rules);
         }
     }
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
@@ -94,7 +95,7 @@ pub fn start_options(start: &StartContext<'_>, files: &WorkerFiles) -> Result<St
         let root = files.path().join("project");
         files.write(&format!("project/{SHARED}"), &restrictions(&own).to_string())?;
         flag("--project-config-root", &root.to_string_lossy());
-        if cfg!(unix) && !root.to_string_lossy().contains(OPTIONS) {
+        if cfg!(unix) && !root.to_string_lossy().contains(OPTIONS_START) {
             let prefix = files.write_program("prefix", &shell_prefix(start, &root))?;
             env.0.insert(PREFIX.into(), prefix.to_string_lossy().into_owned());
         }
@@ -113,7 +114,7 @@ fn shell_prefix(StartContext { launch, turn, .. }: &StartContext<'_>, root: &Pat
     let [root, cwd] = [root, &turn.cwd].map(|path| text::shell_word(&path.to_string_lossy()));
     let run = match launch.env.get(PREFIX) {
         Some(theirs) => {
-            let (program, options) = theirs.split_at(theirs.rfind(OPTIONS).unwrap_or(theirs.len()));
+            let (program, options) = theirs.split_at(theirs.rfind(OPTIONS_START).unwrap_or(theirs.len()));
             text::shell_word(program) + options
         }
         None => r#""$shell" -c"#.into(),
@@ -138,7 +139,8 @@ fn restrictions(files: &[Value]) -> Value {
         for keys in RESTRICTIONS {
             let list = keys.iter().fold(file, |object, key| &object[key]);
             if list.is_array() {
-                settings::fill(keys.iter().fold(&mut kept, |object, key| &mut object[key]), list.clone());
+                let place = keys.iter().fold(&mut kept, |object, key| &mut object[key]);
+                settings::merge_missing(place, list.clone());
             }
         }
     }
@@ -146,7 +148,7 @@ fn restrictions(files: &[Value]) -> Value {
 }
 
 /// `restrictions`, with each relative path written out from `directory`.
-fn anchored(mut restrictions: Value, directory: &Path) -> Value {
+fn made_absolute(mut restrictions: Value, directory: &Path) -> Value {
     let mut rewrite = |pointer: &str, absolute: &dyn Fn(&str) -> Option<String>| {
         for item in restrictions.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(text) = item.as_str().and_then(absolute) {

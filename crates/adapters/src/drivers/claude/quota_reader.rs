@@ -13,7 +13,7 @@ use super::{
     limits::{RateLimitEvent, usage_reading},
     message::LineType,
 };
-use crate::drivers::warm::{JsonPipe, PLAN_PATIENCE, QuotaAge};
+use crate::drivers::warm::{JsonPipe, QUOTA_READ_TIMEOUT, QuotaAge};
 
 const REQUEST_ID: &str = "plan";
 /// How the list of models marks those that the plan does not pay for.
@@ -77,7 +77,7 @@ impl QuotaReader {
             let is_response = serde_json::from_str::<LineType<'_>>(line).ok()?.kind == "control_response";
             (is_response && self.hear_response(line, link)).then_some(())
         });
-        let _ = tokio::time::timeout(PLAN_PATIENCE, reply).await;
+        let _ = tokio::time::timeout(QUOTA_READ_TIMEOUT, reply).await;
     }
 
     /// Takes a `control_response` line, and says whether it was about the plan.
@@ -90,21 +90,22 @@ impl QuotaReader {
     }
 
     /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
-    /// If that has just `called` a subagent, the request may be of either.
+    /// If that has just `subagent` a subagent, the request may be of either.
     pub fn hear_event(
         &mut self,
         event: &RateLimitEvent,
         answered: Option<&str>,
-        called: Option<&str>,
+        subagent: Option<&str>,
         link: &dyn Link,
     ) {
         // The first event is about the process's own model, and later ones come only when something has changed.
         let is_first = !std::mem::replace(&mut self.has_heard, true);
-        let called = called.filter(|_| !is_first);
-        let model = called.or(answered).filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
+        let subagent = subagent.filter(|_| !is_first);
+        let model =
+            subagent.or(answered).filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
         let mut reading = event.reading(model);
         reading.charges.retain(|charge| !(self.is_charged && charge.model == self.model));
-        reading.charges.retain(|charge| charge.on_credits || called.is_none());
+        reading.charges.retain(|charge| charge.on_credits || subagent.is_none());
         self.report(reading, link);
     }
 

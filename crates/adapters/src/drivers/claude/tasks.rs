@@ -48,7 +48,7 @@ impl Tasks {
     }
 
     /// Counts a turn that a task has started. Says whether that was the last which they may start.
-    pub fn count_turn(&mut self) -> bool {
+    pub fn count_turn_hits_limit(&mut self) -> bool {
         self.turns += 1;
         !self.is_stopping && self.turns >= self.count + SPARE_TURNS
     }

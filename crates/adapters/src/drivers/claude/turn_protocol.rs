@@ -25,7 +25,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     process::warn_of_stopped,
-    warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{TurnIo, TurnProtocol, blocked_prompt, blocked_steer, subagent_text, with_login_advice},
 };
 
 pub struct ClaudeTurn<'a> {
@@ -42,9 +42,9 @@ pub struct ClaudeTurn<'a> {
     cause: FailureCause,
     model: Option<String>,
     /// The model that spoke last, which may be a subagent's.
-    speaker: Option<String>,
+    last_model: Option<String>,
     /// The model of the subagent that it has called, until another speaks.
-    called: Option<String>,
+    subagent_model: Option<String>,
     /// Whether the last thing in the turn was a text of its own model's.
     has_spoken_last: bool,
     /// The calls whose refusal has been reported. The result lists them again.
@@ -64,8 +64,8 @@ impl<'a> ClaudeTurn<'a> {
             failure: None,
             cause,
             model: None,
-            speaker: None,
-            called: None,
+            last_model: None,
+            subagent_model: None,
             has_spoken_last: false,
             denied,
         }
@@ -101,8 +101,9 @@ impl<'a> ClaudeTurn<'a> {
             "command_lifecycle" => self.on_lifecycle(&from_str(line)?),
             "rate_limit_event" => {
                 let event: RateLimitEvent = from_str(line)?;
-                self.cause.reset = event.reset();
-                self.claude.plan.hear_event(&event, self.speaker.as_deref(), self.called.as_deref(), io.link);
+                self.cause.limit_resets_at = event.limit_resets_at();
+                let (answered, subagent) = (self.last_model.as_deref(), self.subagent_model.as_deref());
+                self.claude.plan.hear_event(&event, answered, subagent, io.link);
             }
             "result" => {
                 // The result repeats the last text, which may be too large to hold twice.
@@ -172,7 +173,7 @@ impl<'a> ClaudeTurn<'a> {
         }
         let model = speech.message.model.filter(|name| name != "<synthetic>");
         let Some(name) = model.filter(|_| speech.error.is_none()) else { return };
-        (self.speaker, self.called) = (Some(name.clone()), None);
+        (self.last_model, self.subagent_model) = (Some(name.clone()), None);
         if is_main && self.model.as_ref() != Some(&name) {
             self.model = Some(name.clone());
             io.emit(Event::Model { name });
@@ -195,7 +196,8 @@ impl<'a> ClaudeTurn<'a> {
                 "tool_use" => {
                     let input = input.map_or("", |input| input.get());
                     if matches!(&*name, "Agent" | "Task") {
-                        self.called = self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
+                        self.subagent_model =
+                            self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
                     }
                     io.emit(Event::ToolCall { id, name, input: excerpt(input) });
                 }
@@ -250,9 +252,9 @@ impl<'a> ClaudeTurn<'a> {
             // A background task has reported, and the model has had more to say.
             (false, true) => {
                 io.answer.reopen();
-                if self.tasks.count_turn() {
+                if self.tasks.count_turn_hits_limit() {
                     warn_of_stopped(&self.running(), io.link);
-                    self.stop(io);
+                    self.stop_background_work(io);
                 }
             }
             // That turn began before the prompt, so what was said in it is not our answer.
@@ -271,7 +273,7 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn fail(&mut self, failure: Failure, io: &mut TurnIo) {
-        let failure = advised(failure, &self.claude.advice);
+        let failure = with_login_advice(failure, &self.claude.advice);
         // A job that has failed does not wait for its tasks.
         if self.tasks.names().is_empty() {
             self.failure.get_or_insert(failure);
@@ -286,7 +288,7 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.tasks.names()
     }
 
-    fn stop(&mut self, io: &mut TurnIo) {
+    fn stop_background_work(&mut self, io: &mut TurnIo) {
         for id in self.tasks.stop() {
             io.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
         }
@@ -304,7 +306,7 @@ impl TurnProtocol for ClaudeTurn<'_> {
 
     fn interrupt(&mut self, io: &mut TurnIo) {
         io.send(message::control_request(json!({ "subtype": "interrupt", "cancel_queued": true })));
-        self.stop(io);
+        self.stop_background_work(io);
         // The steers that are still queued will get no result.
         self.pending.truncate(1);
     }

@@ -8,7 +8,7 @@ use laneway_core::{
 use serde_json::Value;
 
 use super::{LOGIN_FILE, codex_home};
-use crate::drivers::account::{account, named_in};
+use crate::drivers::account::{account, payer_in};
 
 /// The variables that may stand in for Codex's stored login.
 const KEYS: [&str; 2] = ["CODEX_ACCESS_TOKEN", "CODEX_API_KEY"];
@@ -19,7 +19,7 @@ pub fn of(env: &Vars) -> Account {
         let user = subject(file["tokens"]["id_token"].as_str()?).unwrap_or_default();
         Some(fingerprint([&*user, file["tokens"]["account_id"].as_str().unwrap_or_default()]))
     };
-    account(&home, &keys, named_in(&home.join(LOGIN_FILE), signed_in))
+    account(&home, &keys, payer_in(&home.join(LOGIN_FILE), signed_in))
 }
 
 /// The user that a JSON web token is about. The members of one workspace share its account id, and not their plans.

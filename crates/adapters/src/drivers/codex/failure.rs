@@ -86,13 +86,13 @@ impl TurnError {
 
 /// The error in a reply. Its code is the same for nearly every cause, so its words decide.
 #[derive(Deserialize)]
-pub struct Refusal {
+pub struct RpcError {
     message: String,
     #[serde(default)]
     code: i64,
 }
 
-impl Refusal {
+impl RpcError {
     const INTERNAL: i64 = -32603;
 
     pub fn failure(&self) -> Failure {

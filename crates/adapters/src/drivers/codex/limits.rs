@@ -62,7 +62,7 @@ impl Limits {
     pub fn reading(self, at: Timestamp) -> Option<QuotaReading> {
         // A model's allowance is named after that model.
         let name = self.limit_name.as_ref().or(self.limit_id.as_ref());
-        let model = name.filter(|_| !self.is_plans()).map(|name| name.to_lowercase());
+        let model = name.filter(|_| !self.is_account_wide()).map(|name| name.to_lowercase());
         let window = |(share, usual_minutes): (Option<WindowUsage>, u64)| {
             let WindowUsage { used_percent, window_minutes, resets_at } = share?;
             let (minutes, model) = (window_minutes.unwrap_or(usual_minutes), model.clone());
@@ -81,12 +81,13 @@ impl Limits {
     }
 
     /// Whether this update says all that the gate needs. Over HTTP, Codex passes on only the last allowance of a response.
-    pub fn shows_plan(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         let used = [&self.primary, &self.secondary].into_iter().flatten().filter_map(|it| it.used_percent);
-        self.is_plans() && used.reduce(f64::max).is_some_and(|used| used < 100.0 || self.credits.is_some())
+        self.is_account_wide()
+            && used.reduce(f64::max).is_some_and(|used| used < 100.0 || self.credits.is_some())
     }
 
-    fn is_plans(&self) -> bool {
+    fn is_account_wide(&self) -> bool {
         self.limit_id.as_ref().is_none_or(|id| id == "codex")
     }
 }

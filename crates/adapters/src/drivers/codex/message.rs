@@ -7,7 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    failure::{Refusal, TurnError},
+    failure::{RpcError, TurnError},
     limits::Limits,
     requests::Question,
 };
@@ -22,7 +22,7 @@ pub struct Envelope<'a> {
     pub method: Option<Cow<'a, str>>,
     pub params: Option<&'a RawValue>,
     pub result: Option<&'a RawValue>,
-    pub error: Option<Refusal>,
+    pub error: Option<RpcError>,
     pub emitted_at_ms: Option<u64>,
 }
 

@@ -39,7 +39,7 @@ use self::{
     message::Envelope, project::neutral_directory, quota_reader::QuotaReader, turn_protocol::CodexTurn,
 };
 use super::{
-    BuiltIn, SUBSCRIPTION_CAP,
+    BuiltIn, MAX_PLAN_WORKERS,
     endpoint_vars::{self, CODEX_KEY},
     process::Process,
     program_query::ProgramQuery,
@@ -75,15 +75,19 @@ impl Driver for CodexDriver {
         // The desktop app keeps a copy for each version there.
         let roots = words("%LOCALAPPDATA%/OpenAI/Codex/bin %USERPROFILE%/.codex/plugins");
         let on_path = ProgramSearch::named("codex", "npm install -g @openai/codex");
-        let closed = &[".agents", ".codex"];
+        let unwritable = &[".agents", ".codex"];
         Traits {
             bin: Some(ProgramSearch { roots, depth: 2, ..on_path }),
             // Its shared server would outlive the terminal, and has an environment of its own.
             attach: Attach::with("resume --no-daemon --cd .", "CODEX_HOME"),
-            max_concurrent: SUBSCRIPTION_CAP,
-            sandbox: Sandbox::Own(OwnSandbox { closed, refusal_ends_command: true, ..OwnSandbox::default() }),
+            max_concurrent: MAX_PLAN_WORKERS,
+            sandbox: Sandbox::Own(OwnSandbox {
+                unwritable,
+                refusal_ends_command: true,
+                ..OwnSandbox::default()
+            }),
             project_settings: project::SETTINGS.map(String::from).into(),
-            is_primary: true,
+            is_always_listed: true,
             ..Traits::default()
         }
     }
@@ -155,7 +159,7 @@ impl Driver for CodexDriver {
         let message = format!(
             "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
              address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
-            endpoints::passing(query.product, CODEX_KEY)
+            endpoints::pass_env_line(query.product, CODEX_KEY)
         );
         Err(Failure::new(FailureKind::KeyWithheld, message))
     }
@@ -181,7 +185,7 @@ pub struct Codex {
     /// The file in which Codex records the thread.
     rollout: Option<PathBuf>,
     /// The last running total of tokens for the thread, and for each of its subagents.
-    totals: BTreeMap<String, u64>,
+    input_totals: BTreeMap<String, u64>,
     /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
     requests: u64,
     _files: WorkerFiles,
@@ -194,8 +198,8 @@ impl WarmProtocol for Codex {
     async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure> {
         let StartContext { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
-        CodexDriver.check_gateway(start.query(), &launch.withheld, None)?;
-        let mut pipe = spawn(start.program, project::arguments(launch), start.query())?;
+        CodexDriver.check_gateway(start.product_env(), &launch.withheld, None)?;
+        let mut pipe = spawn(start.program, project::arguments(launch), start.product_env())?;
         link.emit(Event::Worker { pid: pipe.process.pid });
         initialize(&mut pipe).await?;
 
@@ -238,7 +242,7 @@ impl WarmProtocol for Codex {
         Ok((codex, pipe, thread))
     }
 
-    async fn read_plan(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
+    async fn refresh_quota(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
         self.plan.read(pipe, link).await;
     }
 

@@ -7,7 +7,7 @@ use super::{
     limits::{AllLimits, Limits},
     message::{Envelope, parse},
 };
-use crate::drivers::warm::{JsonPipe, PLAN_PATIENCE, QuotaAge, TurnIo};
+use crate::drivers::warm::{JsonPipe, QUOTA_READ_TIMEOUT, QuotaAge, TurnIo};
 
 /// The method, which also serves as the request's id.
 const READ: &str = "account/rateLimits/read";
@@ -37,7 +37,7 @@ impl QuotaReader {
             self.take_reply(&reply, link);
             Some(())
         });
-        let _ = tokio::time::timeout(PLAN_PATIENCE, reply).await;
+        let _ = tokio::time::timeout(QUOTA_READ_TIMEOUT, reply).await;
     }
 
     pub fn is_reply(message: &Envelope<'_>) -> bool {
@@ -52,9 +52,9 @@ impl QuotaReader {
     }
 
     pub fn hear_update(&mut self, limits: Limits, at: Timestamp, io: &mut TurnIo) {
-        let shows_plan = limits.shows_plan();
+        let is_complete = limits.is_complete();
         self.report(limits.reading(at), io.link);
-        if shows_plan {
+        if is_complete {
             self.age.renew();
         } else if self.is_awaited {
             self.is_wanted_again = true;

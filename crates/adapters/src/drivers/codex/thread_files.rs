@@ -31,7 +31,7 @@ const LISTING_LIFE: Duration = Duration::from_secs(30);
 const TICK: Duration = Duration::from_millis(20);
 
 /// What has been read of the rollouts so far, by Codex's home and by day.
-static READ: Mutex<BTreeMap<PathBuf, BTreeMap<String, DayDirectory>>> = Mutex::new(BTreeMap::new());
+static ROLLOUT_CACHE: Mutex<BTreeMap<PathBuf, BTreeMap<String, DayDirectory>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Default)]
 struct DayDirectory {
@@ -52,7 +52,7 @@ pub fn newest_reading(env: &Vars) -> Option<QuotaReading> {
     let (home, now) = (codex_home(env), crate::now());
     // Directories are named after the local day, which is at most one away from the day in UTC.
     let names: Vec<_> = (0..6).map(|back| (now + DAY).before(DAY * back).day().replace('-', "/")).collect();
-    let mut homes = READ.lock();
+    let mut homes = ROLLOUT_CACHE.lock();
     let days = homes.entry(home.clone()).or_default();
     days.retain(|name, _| names.contains(name));
     for name in names {
@@ -107,7 +107,8 @@ impl Rollout {
         let mut candidates = text.lines().rev().filter(|line| line.contains("\"rate_limits\""));
         let reading = candidates.find_map(|line| {
             let Record { timestamp, payload } = serde_json::from_str(line).ok()?;
-            let reading = payload.rate_limits.filter(Limits::shows_plan)?.reading(parse_time(&timestamp)?)?;
+            let reading =
+                payload.rate_limits.filter(Limits::is_complete)?.reading(parse_time(&timestamp)?)?;
             (!reading.is_from_future(crate::now())).then_some(reading)
         });
         self.reading = reading.or(self.reading.take());

@@ -27,7 +27,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     vendor_sandbox::EditablePaths,
-    warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{TurnIo, TurnProtocol, blocked_prompt, blocked_steer, subagent_text, with_login_advice},
 };
 
 /// How many turns Codex may start by itself for goals, in one attempt.
@@ -119,7 +119,7 @@ impl<'a> CodexTurn<'a> {
             io.emit(Event::Model { name });
         }
         let fits = turn.prompt.chars().count() <= INPUT_CHARS;
-        let text = if fits { &turn.prompt } else { &turn::pointer(&turn.prompt_file) };
+        let text = if fits { &turn.prompt } else { &turn::read_file_prompt(&turn.prompt_file) };
         protocol.say(text, &turn.options.images, io);
         protocol
     }
@@ -253,7 +253,8 @@ impl<'a> CodexTurn<'a> {
             }
             ("thread/tokenUsage/updated", Params { token_usage: Some(TokenUsage { total, last }), .. }) => {
                 // The same count is sent again with each new reading of the plan.
-                let is_new = self.codex.totals.insert(thread, total.input_tokens) != Some(total.input_tokens);
+                let is_new =
+                    self.codex.input_totals.insert(thread, total.input_tokens) != Some(total.input_tokens);
                 if is_new && (is_ours || !in_thread) {
                     self.model_requests += 1;
                     if in_thread {
@@ -355,7 +356,7 @@ impl<'a> CodexTurn<'a> {
                 let Some((tool, target)) = item.call() else { return };
                 io.emit(item.tool_result());
                 match self.background.end_command(&item) {
-                    Some((text, true)) if !self.is_in_turn() => self.unreported.add_unseen(text),
+                    Some((text, true)) if !self.is_in_turn() => self.unreported.add_between_turns(text),
                     Some((text, _)) if in_thread => self.unreported.add(text, item.ended_at()),
                     _ => {}
                 }
@@ -405,7 +406,7 @@ impl<'a> CodexTurn<'a> {
             }
             return match self.background.end_subagent_turn(thread) {
                 Some(text) if self.is_in_turn() => self.unreported.add(text, at),
-                Some(text) => self.unreported.add_unseen(text),
+                Some(text) => self.unreported.add_between_turns(text),
                 None => {}
             };
         }
@@ -430,7 +431,7 @@ impl<'a> CodexTurn<'a> {
         let failure = error.failure();
         match failure.kind {
             FailureKind::Quota => Failure { retry_at: self.codex.plan.spent_until(), ..failure },
-            _ => advised(failure, &self.codex.advice),
+            _ => with_login_advice(failure, &self.codex.advice),
         }
     }
 }
@@ -440,11 +441,11 @@ impl TurnProtocol for CodexTurn<'_> {
         self.background.names()
     }
 
-    fn take_news(&mut self) -> Vec<String> {
+    fn take_unseen_ends(&mut self) -> Vec<String> {
         self.unreported.take()
     }
 
-    fn stop(&mut self, io: &mut TurnIo) {
+    fn stop_background_work(&mut self, io: &mut TurnIo) {
         for thread in BTreeSet::from_iter(self.background.take_commands()) {
             self.request_for(&thread, "thread/backgroundTerminals/clean", PendingRequest::Ack, io);
         }

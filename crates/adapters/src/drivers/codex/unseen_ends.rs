@@ -22,7 +22,7 @@ impl EndsUnseenByModel {
     }
 
     /// Notes what happened between turns.
-    pub fn add_unseen(&mut self, text: String) {
+    pub fn add_between_turns(&mut self, text: String) {
         self.items.push((text, None));
     }
 

@@ -42,7 +42,7 @@ pub fn of(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> 
     if let Some(error) = &said.error {
         let lower = error.to_lowercase();
         let row = rows.find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
-        return Some(Failure::new(row.map_or_else(|| loose_kind(&lower), |(kind, _)| kind), error));
+        return Some(Failure::new(row.map_or_else(|| guessed_kind(&lower), |(kind, _)| kind), error));
     }
     if let Some(exit) = &said.bad_exit {
         let complaint = rows.find_map(|(kind, phrases)| Some(Failure::new(kind, exit.complaint(phrases)?)));
@@ -53,7 +53,7 @@ pub fn of(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> 
 }
 
 /// These words are too common to trust anywhere but in the product's own error field.
-fn loose_kind(error: &str) -> FailureKind {
+fn guessed_kind(error: &str) -> FailureKind {
     let has_word = |word| error.split(|c: char| !c.is_alphanumeric()).any(|it| it == word);
     if error.split_once("hit your ").is_some_and(|(_, rest)| rest.contains("limit")) {
         FailureKind::Quota
@@ -67,7 +67,7 @@ fn loose_kind(error: &str) -> FailureKind {
 }
 
 fn no_answer(said: &ParsedOutput, output: &Output) -> String {
-    let opening = text::one_line(&said.opening, 200);
+    let opening = text::one_line(&said.stdout_start, 200);
     let format = if output.format == Format::Jsonl { "jsonl" } else { "json" };
     match &output.text {
         _ if opening.is_empty() || output.format == Format::Text => "the worker printed no answer".into(),

@@ -6,7 +6,7 @@ use laneway_core::{
     Event,
     base::{
         limits,
-        text::{self, is_plain_value},
+        text::{self, is_safe_argument},
     },
     ports::driver::Link,
 };
@@ -73,7 +73,7 @@ pub struct ParsedOutput {
     /// Whether any of stdout was JSON.
     pub parsed: bool,
     /// How stdout began, to show when it cannot be read.
-    pub opening: String,
+    pub stdout_start: String,
     /// How the program exited, unless that was cleanly or at our hands.
     pub bad_exit: Option<ProcessExit>,
 }
@@ -91,7 +91,7 @@ pub struct OutputReader<'a, F> {
     lines: JsonLines,
     /// All of stdout, for as long as it may be one JSON value on several lines.
     document: Option<String>,
-    closed_once: bool,
+    has_tried_parsing: bool,
     text: ClippedText,
     /// How much of `text` has been searched for the thread's id.
     searched: usize,
@@ -109,7 +109,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
             model: None,
             lines: JsonLines::default(),
             document: (output.format == Format::Json).then(String::new),
-            closed_once: false,
+            has_tried_parsing: false,
             text: ClippedText::default(),
             searched: 0,
         }
@@ -140,8 +140,9 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
     }
 
     fn push(&mut self, more: &str) {
-        let more = if self.said.opening.is_empty() { more.trim_start_matches('\u{feff}') } else { more };
-        self.said.opening += text::head(more, OPENING_BYTES.saturating_sub(self.said.opening.len()));
+        let more = if self.said.stdout_start.is_empty() { more.trim_start_matches('\u{feff}') } else { more };
+        self.said.stdout_start +=
+            text::head(more, OPENING_BYTES.saturating_sub(self.said.stdout_start.len()));
         if self.output.format != Format::Text {
             self.lines.push(more);
             return self.read_lines();
@@ -187,7 +188,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
 
     fn read_line(&mut self, line: &str) {
         let fits = |document: &String| match document.len() {
-            0 => line.trim_start().starts_with(['{', '[']) && !is_value(line),
+            0 => line.trim_start().starts_with(['{', '[']) && !is_object_or_array(line),
             length => length + line.len() <= DOCUMENT_BYTES,
         };
         let Some(document) = self.document.as_mut().filter(|document| fits(document)) else {
@@ -198,8 +199,8 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
         document.extend([line, "\n"]);
         // A pretty printer puts only the last bracket in the first column. Trying at each would be quadratic.
         if line.starts_with(['}', ']'])
-            && !std::mem::replace(&mut self.closed_once, true)
-            && is_value(document)
+            && !std::mem::replace(&mut self.has_tried_parsing, true)
+            && is_object_or_array(document)
         {
             self.read_document();
         }
@@ -215,7 +216,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
 
     /// Takes the fields from `json`, and says whether it was JSON at all.
     fn read_value(&mut self, json: &str) -> bool {
-        if !is_value(json) {
+        if !is_object_or_array(json) {
             return false;
         }
         (self.inspect)(json);
@@ -226,7 +227,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
         let field = |path: &Option<String>| json_path::string(json, path.as_ref()?);
         self.said.parsed = true;
         self.note_thread(field(&output.session));
-        self.model = field(&output.model).filter(|name| is_plain_value(name)).or(self.model.take());
+        self.model = field(&output.model).filter(|name| is_safe_argument(name)).or(self.model.take());
         if let Some(error) = field(&output.error) {
             self.said.error = Some(text::clip_middle(&error, limits::ERROR_BYTES).into_owned());
         }
@@ -243,7 +244,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
 
     fn note_thread(&mut self, id: Option<String>) {
         let is_news = |id: &String| self.thread.as_ref() != Some(id) && self.resumes;
-        if let Some(id) = id.filter(is_news).filter(|id| is_plain_value(id)) {
+        if let Some(id) = id.filter(is_news).filter(|id| is_safe_argument(id)) {
             self.thread = Some(id.clone());
             self.link.emit(Event::Thread { id });
         }
@@ -251,6 +252,6 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
 }
 
 /// A bare number or word in a log is JSON too, but no path leads into it.
-fn is_value(json: &str) -> bool {
+fn is_object_or_array(json: &str) -> bool {
     json.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(json).is_ok()
 }

@@ -13,7 +13,7 @@ use crate::{
 /// How long a process gets to exit by itself, before it counts as left over.
 const EXIT_TIME: Duration = Duration::from_millis(200);
 /// How many are named on one job.
-const NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 const SHELLS: [&str; 8] = ["bash", "cmd", "dash", "fish", "powershell", "pwsh", "sh", "zsh"];
 
 /// What tells one worker's left-over processes from the rest.
@@ -25,7 +25,7 @@ pub struct LeftoverProcesses {
 
 impl LeftoverProcesses {
     /// For the worker `pid`, which has had no prompt yet, and will stay after its turns.
-    pub async fn beside(pid: u32, env: &Vars) -> Self {
+    pub async fn before_first_prompt(pid: u32, env: &Vars) -> Self {
         let mut leftovers = Self { own: [pid].into(), tag: env.get(tree::TAG).map(str::to_owned) };
         leftovers.own.extend(leftovers.worker_processes().await.iter().map(|member| member.pid));
         leftovers
@@ -45,11 +45,11 @@ impl LeftoverProcesses {
     /// Names and kills what a `worker` that has exited left running.
     pub async fn stop(worker: &Process, link: &dyn Link) {
         let Some(tag) = worker.tag.clone() else { return };
-        if tree::has_none_since(&tag, worker.pid, worker.started.elapsed()) {
+        if tree::surely_none_since(&tag, worker.pid, worker.started.elapsed()) {
             return;
         }
         if (Self { tag: Some(tag.clone()), own: HashSet::new() }).report(link).await {
-            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_now(&tag)).await;
+            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_blocking(&tag)).await;
         }
     }
 
@@ -62,8 +62,8 @@ impl LeftoverProcesses {
 
 /// Tells the job's owner what was stopped at the job's end.
 pub fn warn_of_stopped(names: &[String], link: &dyn Link) {
-    let more = (names.len() > NAMED).then(|| format!("{} more", names.len() - NAMED));
-    for name in names.iter().take(NAMED).chain(&more) {
+    let more = (names.len() > MAX_NAMED).then(|| format!("{} more", names.len() - MAX_NAMED));
+    for name in names.iter().take(MAX_NAMED).chain(&more) {
         link.warn(format!("stopped what the worker had left running: {}", excerpt(name)));
     }
 }

@@ -77,7 +77,7 @@ impl JsonLines {
         line.truncate(line.trim_end().len());
         line.drain(..line.len() - line.trim_start_matches('\u{feff}').len());
         if !line.is_empty() {
-            self.ready.push_back(Ok(well_formed(line)));
+            self.ready.push_back(Ok(fix_surrogates(line)));
         }
     }
 
@@ -155,7 +155,7 @@ fn escape_boundary(json: &str, at: usize) -> usize {
 }
 
 /// JavaScript writes half a surrogate pair when it has cut a string, and serde would refuse the whole line.
-pub fn well_formed(mut json: String) -> String {
+pub fn fix_surrogates(mut json: String) -> String {
     if json.contains("\\u") {
         let mut from = 0;
         let is_lone = |json: &str, it: &Range<usize>| it.len() == 6 && surrogate(json, it.start).is_some();

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 #[cfg(feature = "legacy")]
-pub(crate) use self::lines::well_formed;
+pub(crate) use self::lines::fix_surrogates;
 pub(super) use self::{
     clipped_text::{ClippedText, warn_if_cut},
     exit::ProcessExit,
@@ -151,7 +151,7 @@ impl Process {
         self.tree.kill();
         if let Some(tag) = self.tag.clone() {
             // It fails only when the runtime is shutting down.
-            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_now(&tag)).await;
+            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_blocking(&tag)).await;
         }
     }
 

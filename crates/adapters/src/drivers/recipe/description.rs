@@ -67,7 +67,7 @@ impl Recipe {
     /// The arguments for one turn. Values are put in once, and never read as templates themselves.
     pub fn command_line(&self, turn: &Turn) -> Vec<String> {
         let value = |name: &str, image: Option<usize>| match name {
-            "prompt" => Some(turn::pointer(&turn.prompt_file)),
+            "prompt" => Some(turn::read_file_prompt(&turn.prompt_file)),
             "session" => turn.thread.clone(),
             "model" => turn.tuning.model.clone(),
             "effort" => turn.tuning.effort.clone(),
@@ -90,7 +90,7 @@ impl Recipe {
             Section::Images => {
                 (0..turn.options.images.len()).flat_map(|index| expand(templates, Some(index))).collect()
             }
-            _ if section.subject().is_some_and(|name| value(name, None).is_none()) => Vec::new(),
+            _ if section.required_placeholder().is_some_and(|name| value(name, None).is_none()) => Vec::new(),
             _ => expand(templates, None),
         });
         sections.collect()
@@ -104,7 +104,7 @@ impl Recipe {
 
 impl Section {
     /// The value without which the section is left out, even if it has no placeholder.
-    fn subject(self) -> Option<&'static str> {
+    fn required_placeholder(self) -> Option<&'static str> {
         match self {
             Self::Resume => Some("session"),
             Self::Model => Some("model"),
@@ -156,12 +156,12 @@ pub(super) fn recipe(node: &Node) -> Recipe {
         output: output(&node.get("output")),
         models: models(&node.get("models")),
         state: state(&node.get("state").get("dir")),
-        attach: node.get("attach").words(),
+        attach: node.get("attach").strings(),
     }
 }
 
 fn state(node: &Node) -> Vec<String> {
-    let paths = if node.value.is_array() { node.words() } else { node.text().into_iter().collect() };
+    let paths = if node.value.is_array() { node.strings() } else { node.text().into_iter().collect() };
     let is_anchored =
         |path: &String| path.starts_with(['~', '$', '%', '/', '\\']) || path.get(1..2) == Some(":");
     if !paths.iter().all(is_anchored) {
@@ -174,7 +174,7 @@ fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
     let known = |(key, node): (&str, _)| Some((serde_json::from_value(key.into()).ok()?, node));
     let sections: BTreeMap<Section, Node> = node.members().into_iter().filter_map(known).collect();
     let read = |(section, node): (Section, Node)| {
-        let templates = node.some_words();
+        let templates = node.non_empty_strings();
         let allowed = section.placeholders();
         for name in templates.iter().flat_map(|t| placeholders(t)).filter(|name| !allowed.contains(name)) {
             let allowed = text::listed(allowed.iter().map(|name| format!("{{{name}}}")));
@@ -198,7 +198,7 @@ fn output(node: &Node) -> Output {
 
 fn models(node: &Node) -> Option<Models> {
     node.is_set().then(|| Models {
-        command: node.get("command").required().some_words(),
+        command: node.get("command").required().non_empty_strings(),
         json: node.get("format").choice(&[("lines", false), ("json", true)]).unwrap_or(false),
         path: node.get("path").text(),
         pattern: pattern(&node.get("pattern")),
@@ -206,7 +206,7 @@ fn models(node: &Node) -> Option<Models> {
 }
 
 fn pattern(node: &Node) -> Option<Pattern> {
-    let source = node.word()?;
+    let source = node.raw_string()?;
     // With an empty alternative it matches anything, and the match tells how many groups there are.
     match Regex::new(&source).and_then(|_| Regex::new(&format!("{source}|"))) {
         Err(error) => node.mistake(format!("is not a regular expression: {error}")),

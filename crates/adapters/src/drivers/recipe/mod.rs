@@ -23,7 +23,7 @@ use crate::os_sandbox::OsSandbox;
 
 /// This takes any entry of the config's `products`, so it is the last of the drivers.
 pub const DRIVER: BuiltIn = BuiltIn {
-    describe: |entry| Some(json!(description::recipe(entry))),
+    parse_settings: |entry| Some(json!(description::recipe(entry))),
     ..BuiltIn::new("command", &Recipes)
 };
 
@@ -36,14 +36,16 @@ impl Driver for Recipes {
     }
 
     fn traits(&self, product: &Product) -> Traits {
-        let Ok(Recipe { bin, state, attach, .. }) = settings_of(product) else { return Traits::default() };
+        let Ok(Recipe { bin, state: state_dirs, attach, .. }) = settings_of(product) else {
+            return Traits::default();
+        };
         let attach = if attach.is_empty() {
             Attach::Refused(format!("`products.{}.attach` is not set", product.id))
         } else {
             Attach::With { args: attach, home: None }
         };
         let vendors = endpoint_vars::read_by(product);
-        Traits { bin: Some(bin), attach, sandbox: Sandbox::Os, state, vendors, ..Traits::default() }
+        Traits { bin: Some(bin), attach, sandbox: Sandbox::Os, state_dirs, vendors, ..Traits::default() }
     }
 
     /// A recipe names no harmless way to run its program: `--version` could be taken for a task.

@@ -7,7 +7,7 @@ use laneway_core::base::{limits, text};
 /// How the answer that a packet asks for begins.
 const HEADING: &str = "## RESULT";
 /// A longer reply to a reminder is a new answer, unless it begins with a choice in capitals.
-const CHOICE_BYTES: usize = 200;
+const MAX_SHORT_REPLY_BYTES: usize = 200;
 
 /// A turn's answer. A steer that comes after the model has concluded adds to it, and does not replace it.
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Answer {
         }
         let reply = self.concluded.trim_start_matches(|c: char| !c.is_alphanumeric());
         let (word, rest) = reply.split_at(reply.find(|c: char| !c.is_alphabetic()).unwrap_or(reply.len()));
-        let is_plain = reply.len() <= CHOICE_BYTES || word == word.to_uppercase();
+        let is_plain = reply.len() <= MAX_SHORT_REPLY_BYTES || word == word.to_uppercase();
         let (choice, rest) = match &*word.to_lowercase() {
             first if is_plain && asks_to_wait(first, reply) => {
                 (BackgroundWorkReply::Wait, rest.split_once('\n').unwrap_or_default().1)
@@ -98,7 +98,7 @@ fn asks_to_wait(first_word: &str, reply: &str) -> bool {
     match first_word {
         "wait" | "waiting" => true,
         "done" => false,
-        _ => reply.len() <= CHOICE_BYTES && has_phrase(),
+        _ => reply.len() <= MAX_SHORT_REPLY_BYTES && has_phrase(),
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::{mem::take, time::Duration};
 
-use laneway_core::base::time::span;
+use laneway_core::base::time::duration_text;
 use tokio::time::Instant;
 
 use super::{Answer, GRACE, TurnIo, TurnProtocol, answer::BackgroundWorkReply};
@@ -39,9 +39,9 @@ enum WaitPhase {
 pub(super) enum WaitReason {
     Nothing,
     /// The model is at work.
-    Lines,
+    Model,
     /// Only commands are. The wait moves on at this time.
-    Time(Instant),
+    Commands(Instant),
 }
 
 impl BackgroundWait {
@@ -57,16 +57,16 @@ impl BackgroundWait {
             if matches!(self.phase, WaitPhase::Long(_)) {
                 self.phase = WaitPhase::Unbegun;
             }
-            return WaitReason::Lines;
+            return WaitReason::Model;
         }
         if io.abandoned.is_some() {
             return WaitReason::Nothing;
         }
-        self.news.extend(protocol.take_news());
+        self.news.extend(protocol.take_unseen_ends());
         let (running, now) = (protocol.running(), Instant::now());
         // The last words of a command that was stopped can still start a turn, which must be this job's.
         if let WaitPhase::Stopping(until) = self.phase {
-            return if now < until { WaitReason::Time(until) } else { WaitReason::Nothing };
+            return if now < until { WaitReason::Commands(until) } else { WaitReason::Nothing };
         }
         if running.is_empty() && self.news.is_empty() {
             return WaitReason::Nothing;
@@ -74,9 +74,11 @@ impl BackgroundWait {
         let is_declined = self.read_choice(&mut io.answer, &running);
         let should_ask = match self.phase {
             WaitPhase::Short(until) if now < until && !running.is_empty() && !is_declined => {
-                return WaitReason::Time(until);
+                return WaitReason::Commands(until);
             }
-            WaitPhase::Long(until) if now < until && self.news.is_empty() => return WaitReason::Time(until),
+            WaitPhase::Long(until) if now < until && self.news.is_empty() => {
+                return WaitReason::Commands(until);
+            }
             WaitPhase::Short(_) => !is_declined,
             _ => !self.news.is_empty(),
         };
@@ -85,10 +87,10 @@ impl BackgroundWait {
             (self.phase, self.reminders) = (WaitPhase::Asked(running), self.reminders + 1);
             io.answer.expect_choice();
             protocol.steer(text, io);
-            return WaitReason::Lines;
+            return WaitReason::Model;
         }
         warn_of_stopped(&running, io.link);
-        protocol.stop(io);
+        protocol.stop_background_work(io);
         self.phase = WaitPhase::Stopping(now + GRACE);
         self.advance(protocol, io)
     }
@@ -119,7 +121,7 @@ fn reminder(news: &[String], running: &[String], wait: Duration) -> String {
         text += &format!("Since your answer, {item}\n\n");
     }
     if !running.is_empty() {
-        let (names, wait) = (running.join("\n- "), span(wait));
+        let (names, wait) = (running.join("\n- "), duration_text(wait));
         text += &format!(
             "You have left these running:\n- {names}\n\nThey are stopped when the job ends. If you need the \
              result of one, reply with the one word WAIT, and you will hear when it ends, within {wait}. "

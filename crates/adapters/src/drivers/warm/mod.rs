@@ -22,7 +22,7 @@ use laneway_core::{
     Authority, Event, Failure, FailureKind,
     base::{
         layout,
-        text::{self, is_plain_value},
+        text::{self, is_safe_argument},
     },
     model::{ModelOptions, Outcome, Product, Turn},
     ports::driver::{Abilities, Launch, Link, ProductEnv, Worker},
@@ -31,7 +31,7 @@ use laneway_core::{
 use self::{answer::Answer, turn_loop::follow};
 pub use self::{
     json_pipe::JsonPipe,
-    quota_age::{PLAN_PATIENCE, QuotaAge},
+    quota_age::{QUOTA_READ_TIMEOUT, QuotaAge},
     stable_out_dir::StableOutDir,
     turn_io::TurnIo,
 };
@@ -57,7 +57,7 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure>;
 
     /// Reports on the plan before a prompt, if there may be news of it.
-    async fn read_plan(&mut self, _pipe: &mut JsonPipe, _link: &dyn Link) {}
+    async fn refresh_quota(&mut self, _pipe: &mut JsonPipe, _link: &dyn Link) {}
 
     /// The model that the process asks, as its readings name it.
     fn model(&self) -> Option<String> {
@@ -106,11 +106,11 @@ pub trait TurnProtocol: Send {
         Vec::new()
     }
     /// What has ended since the model's last turn, if the product does not tell the model by itself.
-    fn take_news(&mut self) -> Vec<String> {
+    fn take_unseen_ends(&mut self) -> Vec<String> {
         Vec::new()
     }
     /// Ends the commands that are [`Self::running`], without a turn of the model's.
-    fn stop(&mut self, _io: &mut TurnIo) {}
+    fn stop_background_work(&mut self, _io: &mut TurnIo) {}
     /// Completes [`TurnIo::answer`] and the log, and gives the failure that the product reported.
     fn finish(self, io: &mut TurnIo) -> Option<Failure>;
 }
@@ -126,7 +126,7 @@ pub struct StartContext<'a> {
 }
 
 impl StartContext<'_> {
-    pub fn query(&self) -> ProductEnv<'_> {
+    pub fn product_env(&self) -> ProductEnv<'_> {
         ProductEnv { product: &self.launch.product, env: &self.launch.env, home: &self.launch.home }
     }
 }
@@ -149,7 +149,7 @@ pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
 }
 
 /// Adds the way to sign in, if that is what is missing.
-pub fn advised(mut failure: Failure, advice: &str) -> Failure {
+pub fn with_login_advice(mut failure: Failure, advice: &str) -> Failure {
     if failure.kind == FailureKind::NeedsLogin {
         failure.message = format!("{}; {advice}", failure.message);
     }
@@ -189,7 +189,7 @@ struct WarmProcess<D> {
     blank: bool,
     fixed: FixedSettings,
     /// The product and its version, for people.
-    speaker: String,
+    program: String,
     leftovers: LeftoverProcesses,
     stable_out_dir: Option<StableOutDir>,
     // This is last, so that it is dropped after the process.
@@ -226,7 +226,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let launch = &self.launch;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
-        let mut placeholders = SandboxStubFiles::note(&turn.cwd, &launch.writable);
+        let mut placeholders = SandboxStubFiles::snapshot(&turn.cwd, &launch.writable);
         if D::HIDES_PLACEHOLDERS_FROM_GIT && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
@@ -239,13 +239,13 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let path = stable_out_dir.as_ref().map(StableOutDir::path);
         let start = StartContext { program, launch, turn, stable_out_dir: path, link };
         let (protocol, pipe, thread) = D::open(&start).await?;
-        if !is_plain_value(&thread) {
+        if !is_safe_argument(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
         let (blank, fixed, label) = (turn.thread.is_none(), fixed_by(turn), &launch.product.label);
-        let speaker = pipe.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
-        let leftovers = LeftoverProcesses::beside(pipe.process.pid, &launch.env).await;
-        Ok(WarmProcess { pipe, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
+        let program = pipe.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
+        let leftovers = LeftoverProcesses::before_first_prompt(pipe.process.pid, &launch.env).await;
+        Ok(WarmProcess { pipe, protocol, thread, blank, fixed, program, leftovers, stable_out_dir, guard })
     }
 }
 
@@ -263,7 +263,7 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
         if warm == Some(pid) {
             link.emit(Event::Worker { pid });
         }
-        protocol.read_plan(pipe, link).await;
+        protocol.refresh_quota(pipe, link).await;
         Ok(())
     }
 
@@ -285,7 +285,7 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
         outcome
     }
 
-    async fn watch(&mut self) -> &'static str {
+    async fn wait_for_stray_action(&mut self) -> &'static str {
         while let Some(WarmProcess { pipe, .. }) = &mut self.session
             && let Some(line) = pipe.receive().await
         {
@@ -320,8 +320,8 @@ impl<D: WarmProtocol> WarmProcess<D> {
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { pipe, speaker, stable_out_dir, .. } = self;
-        let mut io = TurnIo::new(link, speaker);
+        let Self { pipe, program, stable_out_dir, .. } = self;
+        let mut io = TurnIo::new(link, program);
         let mut protocol = match self.protocol.begin(turn, &mut io) {
             Ok(protocol) => protocol,
             Err(failure) => return (failure.into(), true),
@@ -379,7 +379,7 @@ struct StubFilesGuard {
 
 impl StubFilesGuard {
     fn new(home: &Path, placeholders: SandboxStubFiles, tag: Option<String>) -> Self {
-        let record = tag.as_ref().map(|tag| SandboxStubFiles::record(home, tag));
+        let record = tag.as_ref().map(|tag| SandboxStubFiles::record_path(home, tag));
         if let Some(record) = &record {
             placeholders.save(record);
         }
@@ -393,7 +393,7 @@ impl Drop for StubFilesGuard {
         if self.placeholders.any_left() {
             // This blocks, but only after a kill, and the command must be gone before its guards are.
             if let Some(tag) = &self.tag {
-                tree::kill_tagged_now(tag);
+                tree::kill_tagged_blocking(tag);
             }
             self.placeholders.remove();
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use laneway_core::Timestamp;
 
 /// How long a prompt waits for a reading. One that comes later still stops the turn.
-pub const PLAN_PATIENCE: Duration = Duration::from_secs(5);
+pub const QUOTA_READ_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a reading spares the next prompt a request for another.
 const FRESH_FOR: Duration = Duration::from_mins(1);
 

@@ -26,7 +26,7 @@ pub struct StableOutDir {
     /// A real path.
     path: PathBuf,
     /// The `out/` that is there now.
-    lent_by: Option<PathBuf>,
+    current_job_out: Option<PathBuf>,
     /// The inode of the empty directory that is there between turns. A later keeper may take the path over.
     empty_inode: Option<u64>,
 }
@@ -35,7 +35,7 @@ impl StableOutDir {
     /// Makes one in the lane that has `out`. The same `tag` gets the same path, since that is in the model's prompt, and
     /// another would not be cached.
     pub fn new(out: &Path, tag: &str) -> io::Result<Self> {
-        Self::give_back(out);
+        Self::restore_job_out_dir(out);
         let holder = real_lane(out)?.join(layout::OUT_IN_USE);
         if !is_real_directory(&holder) {
             let _ = fs::remove_file(&holder);
@@ -47,7 +47,7 @@ impl StableOutDir {
             taken += 1;
             path = holder.join(format!("{tag}-{taken}"));
         }
-        Ok(Self { empty_inode: Some(make_empty(&path)?), path, lent_by: None })
+        Ok(Self { empty_inode: Some(make_empty(&path)?), path, current_job_out: None })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,7 +62,7 @@ impl StableOutDir {
     }
 
     pub fn begin_turn(&mut self, out: &Path) -> io::Result<()> {
-        Self::give_back(out);
+        Self::restore_job_out_dir(out);
         let target = self.path.strip_prefix(real_lane(out)?).map_err(io::Error::other)?;
         let out = real_place(out)?;
         if !is_real_directory(&out) {
@@ -71,13 +71,13 @@ impl StableOutDir {
         fs::rename(&out, &self.path)?;
         os::files::symlink(Path::new(TO_LANE).join(target), &out)
             .inspect_err(|_| drop(fs::rename(&self.path, &out)))?;
-        (self.lent_by, self.empty_inode) = (Some(out), None);
+        (self.current_job_out, self.empty_inode) = (Some(out), None);
         Ok(())
     }
 
     pub fn end_turn(&mut self) {
-        if let Some(out) = self.lent_by.take() {
-            Self::give_back(&out);
+        if let Some(out) = self.current_job_out.take() {
+            Self::restore_job_out_dir(&out);
             if has_real_parent(&self.path) {
                 self.empty_inode = make_empty(&self.path).ok();
             }
@@ -85,7 +85,7 @@ impl StableOutDir {
     }
 
     /// Puts a job's files back at `out`, if that is still a link, as after the death of its keeper.
-    pub fn give_back(out: &Path) {
+    pub fn restore_job_out_dir(out: &Path) {
         let Ok(target) = fs::read_link(out) else { return };
         let holder = Path::new(TO_LANE).join(layout::OUT_IN_USE);
         let Some(name) = target.file_name().filter(|name| holder.join(name) == target) else { return };
@@ -113,12 +113,12 @@ impl Drop for StableOutDir {
 }
 
 fn real_lane(out: &Path) -> io::Result<PathBuf> {
-    dunce::canonicalize(layout::lane_around(out).ok_or(io::ErrorKind::InvalidInput)?)
+    dunce::canonicalize(layout::lane_of_out_dir(out).ok_or(io::ErrorKind::InvalidInput)?)
 }
 
 /// The real path of `out` itself, which may be a link. It fails if the way there from its lane has one.
 fn real_place(out: &Path) -> io::Result<PathBuf> {
-    let name = layout::lane_around(out).and_then(|lane| out.strip_prefix(lane).ok());
+    let name = layout::lane_of_out_dir(out).and_then(|lane| out.strip_prefix(lane).ok());
     let place = real_lane(out)?.join(name.ok_or(io::ErrorKind::InvalidInput)?);
     if has_real_parent(&place) { Ok(place) } else { Err(io::ErrorKind::NotADirectory.into()) }
 }
@@ -179,7 +179,7 @@ mod tests {
             let stable = lent(&outs[next]);
             assert_eq!(outs.each_ref().map(|it| report(it).unwrap()), ["ext-1", "ext-2"]);
             drop(stable);
-            StableOutDir::give_back(&outs[0]);
+            StableOutDir::restore_job_out_dir(&outs[0]);
             assert!(outs.iter().all(|it| !it.is_symlink() && report(it).is_some()));
         }
     }
@@ -200,7 +200,7 @@ mod tests {
         let (_lane, [other, own]) = lane();
         fs::remove_dir_all(&own).unwrap();
         symlink("../../.out/../jobs/ext-1/out", &own).unwrap();
-        StableOutDir::give_back(&own);
+        StableOutDir::restore_job_out_dir(&own);
         assert_eq!(report(&other).unwrap(), "ext-1");
     }
 

@@ -38,8 +38,8 @@ pub(super) async fn follow(
         link.set_concluding(protocol.is_concluding());
         io.outbox.drain(..).for_each(|message| pipe.send(&message));
         let alarm = match need {
-            WaitReason::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),
-            WaitReason::Lines | WaitReason::Nothing => deadline,
+            WaitReason::Commands(until) => Some(until.min(Instant::now() + HEARTBEAT)),
+            WaitReason::Model | WaitReason::Nothing => deadline,
         };
         let control = if matches!(need, WaitReason::Nothing) {
             // The sender of a steer has been told that it arrived, so even the last moment counts.

@@ -19,7 +19,7 @@ use laneway_core::{
 use self::transaction::{FileStep, Transaction, WriteOutcome};
 use super::{
     checkout::Checkout,
-    git::{Git, fields, joined},
+    git::{Git, fields, nul_terminated},
 };
 use crate::{
     disk::{blocking, lock},
@@ -101,7 +101,8 @@ async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<WriteOu
     }
 
     let transaction = Transaction::begin(journal, root)?;
-    let written = joined(changes.iter().filter(|change| change.status != 'D').map(|change| &change.name));
+    let written =
+        nul_terminated(changes.iter().filter(|change| change.status != 'D').map(|change| &change.name));
     let prepare = async {
         git.line(&["read-tree", &merge.tree]).await?;
         let mut write = git.command(["checkout-index", "-z", "--stdin", "--prefix"]);

@@ -22,7 +22,7 @@ use super::{
     register::{register, share_repository},
 };
 use crate::{
-    disk::{blocking, delete, in_parallel, lock_now, touch},
+    disk::{blocking, delete, in_parallel, lock_blocking, touch},
     nanoseconds, now, os,
     paths::{dir_entries, keep_outermost},
     toolchains,
@@ -41,7 +41,7 @@ struct CopyResult {
     too_large: Vec<PathBuf>,
     env_files: Vec<PathBuf>,
     /// Whether directories of Laneway's own were left out. Git may track some of what is in them.
-    lacks_own: bool,
+    omits_home: bool,
 }
 
 /// Fills `slot`, and gives the commit that its files are then.
@@ -72,10 +72,10 @@ pub(super) async fn fill(
         register(job, worktree, slot),
         latest(&git, worktree),
     )?;
-    let CopyResult { mut manifest, report, shared, too_large, env_files, lacks_own } = copied;
+    let CopyResult { mut manifest, report, shared, too_large, env_files, omits_home } = copied;
 
-    let is_whole = !checkout.is_bare() && !lacks_own && report.unreadable.is_empty();
-    let is_as_base = is_whole && pass != FillKind::Rebase && !report.is_newer;
+    let is_whole = !checkout.is_bare() && !omits_home && report.unreadable.is_empty();
+    let is_as_base = is_whole && pass != FillKind::Rebase && !report.is_after_base;
     let must_move = !is_as_base || commit != worktree.base.commit;
     if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
         git.refresh().await?;
@@ -138,13 +138,14 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
     };
     let own_slot = slot.clone();
     // The lock holds the slot's files still while it is being filled, which can outlast the job that asked for it.
-    let known = blocking(move || Ok((lock_now(&own_slot.meta_path("lock"))?, Manifest::load(&own_slot))));
+    let known =
+        blocking(move || Ok((lock_blocking(&own_slot.meta_path("lock"))?, Manifest::load(&own_slot))));
     let (ignored, (lock, known)) = tokio::try_join!(ignored, async { known.await? })?;
     let repo = spec.project.repo.clone().unwrap_or_default();
     let in_checkout =
         |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
     let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
-    let lanes = spec.project.store.ancestors().nth(2);
+    let lanes = spec.project.data_dir.ancestors().nth(2);
     let ours = lanes.into_iter().chain([home.outermost_path()]);
     let private = ours.filter_map(|path| path.strip_prefix(&checkout.root).ok());
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
@@ -153,7 +154,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
         let (_still, root) = (lock, &checkout.root);
         if pass == FillKind::Reuse {
             outside_diff::discard(&slot)?;
-            for target in toolchains::clear_installed(&slot.build()) {
+            for target in toolchains::clear_installed(&slot.build_dir()) {
                 cargo::prune_target(&target).map_err(Error::io("tidy", &target))?;
             }
         }
@@ -177,7 +178,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
         if !checkout.is_bare() {
             link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
         }
-        Ok(CopyResult { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
+        Ok(CopyResult { manifest, report, shared, too_large, env_files, omits_home: !private.is_empty() })
     })
     .await?
 }
@@ -208,7 +209,7 @@ fn shared_paths(
     let repositories = repositories.iter().filter_map(share);
     let own = [root.join(".git"), checkout.git_dir.clone(), checkout.common_dir.clone()];
     let inside = repositories.chain(own).filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
-    let left = rules.iter().filter(|(_, rule)| **rule != CopyRule::Ignored).map(|(name, _)| name.clone());
+    let left = rules.iter().filter(|(_, rule)| **rule != CopyRule::Copied).map(|(name, _)| name.clone());
     let mut shared: Vec<_> =
         inside.chain(left).filter(|name| !name.as_os_str().is_empty() && root.join(name).exists()).collect();
     keep_outermost(&mut shared);

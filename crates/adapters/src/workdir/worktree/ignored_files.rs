@@ -36,7 +36,7 @@ pub(super) fn rules(
     for (size, name) in sized {
         sum += size;
         let rule = if sum <= limits::IGNORED_BYTES {
-            CopyRule::Ignored
+            CopyRule::Copied
         } else {
             too_large.push(name.clone());
             // A build must be able to write its output, so that is better made again than linked.

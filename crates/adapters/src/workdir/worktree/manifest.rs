@@ -128,13 +128,13 @@ impl Manifest {
     }
 
     /// What `directory` has under the names that this knows.
-    pub fn look_up(&self, directory: &Path) -> Entries {
+    pub fn stat_known_entries(&self, directory: &Path) -> Entries {
         let found = |part: &String| Some((part.into(), directory.join(part).symlink_metadata().ok()?));
         self.entries.keys().filter_map(found).collect()
     }
 
     /// Whether each of the manifest's names finds its file.
-    pub fn has_exact_names(&self) -> bool {
+    pub fn has_only_utf8_names(&self) -> bool {
         !self.entries.keys().any(|part| is_lossy(part))
     }
 

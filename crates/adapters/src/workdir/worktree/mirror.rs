@@ -57,7 +57,7 @@ pub(super) enum FillKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum CopyRule {
     /// Git ignores the path, and it is copied.
-    Ignored,
+    Copied,
     /// Git ignores the path, and the worktree gets links to it.
     Linked,
     LeftOut,
@@ -68,7 +68,7 @@ pub(super) enum CopyRule {
 pub(super) struct MirrorResult {
     pub written: usize,
     /// Whether anything that git does not ignore has changed since the base was taken.
-    pub is_newer: bool,
+    pub is_after_base: bool,
     /// The files that have so changed.
     pub newer: Vec<PathBuf>,
     /// The directories that are repositories of their own, such as submodules.
@@ -111,19 +111,19 @@ impl Mirror<'_> {
         mut scope: ParentDirFlags,
     ) -> Result<Manifest> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
-        if let Some(stamp) = source.map(FileStamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
+        if let Some(stamp) = source.map(FileStamp::of).filter(|stamp| self.is_after_base(*stamp, scope)) {
             // A change inside a directory gives it one time for both, where moving it changes only the first.
             scope.is_moved |= stamp.changed_at != stamp.written_at;
-            self.report.lock().is_newer = true;
+            self.report.lock().is_after_base = true;
         }
         let listing = source.zip(copy).map(|(source, copy)| StampPair::of(source, copy));
         let from_as_listed = from.as_deref().filter(|_| listing.is_some() && listing == known.listing);
         let unchanged =
             from_as_listed.and_then(|from| self.take_unchanged(name, [from, &to], &mut known, scope).ok());
         let (mut sources, mut copies) = match (&from, &unchanged) {
-            (Some(from), Some(_)) => (known.look_up(from), known.look_up(&to)),
+            (Some(from), Some(_)) => (known.stat_known_entries(from), known.stat_known_entries(&to)),
             _ => (
-                from.as_ref().map(|from| self.readable(name, entries(from))).unwrap_or_default(),
+                from.as_ref().map(|from| self.or_note_unreadable(name, entries(from))).unwrap_or_default(),
                 entries(&to).map_err(Error::io("list", &to))?,
             ),
         };
@@ -165,7 +165,7 @@ impl Mirror<'_> {
         let entries = pairs.into_par_iter().map(mirror);
         result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?);
         let is_complete = count > 0 && !had_more && result.entries.len() == count;
-        if result.listing.is_none() && is_complete && result.has_exact_names() {
+        if result.listing.is_none() && is_complete && result.has_only_utf8_names() {
             result.listing = source.and_then(|source| self.listing(source, &to));
         }
         Ok(result)
@@ -182,10 +182,10 @@ impl Mirror<'_> {
         let (source, copy) = (FileStamp::within(sides[0])?, FileStamp::within(sides[1])?);
         let is_unchanged = |part: &str, recorded: &ManifestEntry| {
             let ManifestEntry::File(was) = recorded else { return false };
-            was.original.is_some_and(|stamp| source(part) == Some(stamp) && !self.is_newer(stamp, scope))
+            was.original.is_some_and(|stamp| source(part) == Some(stamp) && !self.is_after_base(stamp, scope))
                 && copy(part) == Some(was.copy)
                 && !scope.is_linked
-                && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == CopyRule::Ignored)
+                && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == CopyRule::Copied)
         };
         let rest = known.entries.extract_if(|part, it| !is_unchanged(part, it));
         let rest = Manifest { entries: rest.collect(), listing: None };
@@ -208,7 +208,7 @@ impl Mirror<'_> {
 
     fn entry(&self, source: Option<Metadata>, mut entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
-        entry.scope.is_ignored |= matches!(rule, Some(CopyRule::Ignored | CopyRule::Linked));
+        entry.scope.is_ignored |= matches!(rule, Some(CopyRule::Copied | CopyRule::Linked));
         entry.scope.is_linked |= rule == Some(CopyRule::Linked);
         let is_left_out = rule == Some(CopyRule::LeftOut);
         // Sockets, pipes and devices are nobody's files.
@@ -231,9 +231,9 @@ impl Mirror<'_> {
 
     fn file(&self, source: &Metadata, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let MirrorEntry { ref name, copy, known, scope } = entry;
-        if self.is_newer(FileStamp::of(source), scope) {
+        if self.is_after_base(FileStamp::of(source), scope) {
             let mut report = self.report.lock();
-            report.is_newer = true;
+            report.is_after_base = true;
             report.newer.push(name.to_owned());
         }
         // A link to a file stays right whatever becomes of that file.
@@ -260,7 +260,7 @@ impl Mirror<'_> {
                 Ok(Some(ManifestEntry::File(StampPair { original, copy: FileStamp::of(&copied) })))
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
-                Ok(self.readable(name, Err(error)))
+                Ok(self.or_note_unreadable(name, Err(error)))
             }
             Err(error) => Err(Error::io("copy", &top.join(name))(error)),
         }
@@ -319,16 +319,16 @@ impl Mirror<'_> {
     }
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
-    fn is_newer(&self, source: FileStamp, scope: ParentDirFlags) -> bool {
+    fn is_after_base(&self, source: FileStamp, scope: ParentDirFlags) -> bool {
         !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
     }
 
     /// What was read, or nothing if the user cannot read it either, as with a container's files.
-    fn readable<T: Default>(&self, name: &Path, read: io::Result<T>) -> T {
+    fn or_note_unreadable<T: Default>(&self, name: &Path, read: io::Result<T>) -> T {
         read.unwrap_or_else(|error| {
             let mut report = self.report.lock();
             match error.kind() {
-                ErrorKind::NotFound => report.is_newer = true,
+                ErrorKind::NotFound => report.is_after_base = true,
                 _ => report.unreadable.push(name.to_owned()),
             }
             T::default()

@@ -63,10 +63,10 @@ impl WorktreeRef {
     }
 
     /// Makes `commit` the result of `worktree`, as this machine has it.
-    pub async fn keep(git: &Git, worktree: &Worktree, commit: &str) -> Result<()> {
+    pub async fn set_result(git: &Git, worktree: &Worktree, commit: &str) -> Result<()> {
         let updates =
             [Self::Latest, Self::Here].map(|it| format!("update {} {commit}\n", it.of(&worktree.name)));
-        git.bytes(git.plain(["update-ref", "--stdin"]), updates.concat().as_bytes()).await.map(drop)
+        git.bytes(git.without_index(["update-ref", "--stdin"]), updates.concat().as_bytes()).await.map(drop)
     }
 
     fn of(self, worktree: &str) -> String {
@@ -105,7 +105,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
     let mut warnings = Vec::new();
     if slot.is_filled_for(worktree) {
         slot.check_is_real()?;
-        catch_up(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
+        bring_in_remote_work(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
         if spec.renews_ignored && worktree.pool.is_some() && !checkout.is_bare() && checkout.root.exists() {
             slot.mark_outdated()?;
         }
@@ -113,7 +113,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
     if !slot.is_filled_for(worktree) {
         let commit = fill::fill(job, worktree, &mut slot, &mut warnings).await?;
         if commit != worktree.base.commit {
-            WorktreeRef::keep(&Git::in_repository(&checkout, home, env)?, worktree, &commit).await?;
+            WorktreeRef::set_result(&Git::in_repository(&checkout, home, env)?, worktree, &commit).await?;
         }
         slot.save()?;
     }
@@ -130,7 +130,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
 }
 
 /// Brings in the work that the job has done on another machine, and keeps other edits.
-async fn catch_up(git: &Git, worktree: &Worktree) -> Result<()> {
+async fn bring_in_remote_work(git: &Git, worktree: &Worktree) -> Result<()> {
     let (latest, here) = tokio::try_join!(latest(git, worktree), WorktreeRef::Here.read(git, worktree))?;
     if latest == here {
         return Ok(());
@@ -138,7 +138,7 @@ async fn catch_up(git: &Git, worktree: &Worktree) -> Result<()> {
     git.reset_index(&here).await?;
     git.refresh().await?;
     git.line(&["read-tree", "-m", "-u", &here, &latest]).await?;
-    WorktreeRef::keep(git, worktree, &latest).await
+    WorktreeRef::set_result(git, worktree, &latest).await
 }
 
 pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<()> {
@@ -147,7 +147,8 @@ pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
     if checkout.common_dir.exists() {
         let git = Git::in_repository(&checkout, home, env)?;
         let deletions = WorktreeRef::iter().map(|it| format!("delete {}\n", it.of(&worktree.name)));
-        git.bytes(git.plain(["update-ref", "--stdin"]), deletions.collect::<String>().as_bytes()).await?;
+        git.bytes(git.without_index(["update-ref", "--stdin"]), deletions.collect::<String>().as_bytes())
+            .await?;
     }
     Ok(())
 }

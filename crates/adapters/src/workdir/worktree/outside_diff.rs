@@ -12,7 +12,7 @@ use laneway_core::{Error, Result};
 
 use super::{Slot, manifest::Manifest, mirror::copy_file};
 use crate::{
-    disk::{delete, if_found, is_real, load_json, lock_now, open_lock, save_json},
+    disk::{delete, has_plain_parents, if_found, load_json, lock_blocking, open_lock, save_json},
     os,
 };
 
@@ -47,9 +47,9 @@ pub(super) fn set_aside<'a>(
     manifest: &Manifest,
     names: Vec<PathBuf>,
 ) -> Result<SetAsideFiles<'a>> {
-    let (guard, aside) =
-        (SetAsideFiles { names, slot, _lock: lock_now(&slot.meta_path(LOCK))? }, slot.meta_path(DIRECTORY));
-    let names = guard.names.iter().filter(|name| is_real(&slot.files, name));
+    let guard = SetAsideFiles { names, slot, _lock: lock_blocking(&slot.meta_path(LOCK))? };
+    let aside = slot.meta_path(DIRECTORY);
+    let names = guard.names.iter().filter(|name| has_plain_parents(&slot.files, name));
     let list: Vec<_> = names.map(|name| (name, slot.files.join(name).symlink_metadata().is_ok())).collect();
     let set = || {
         fs::create_dir_all(&aside)?;
@@ -80,10 +80,12 @@ pub(super) fn recover(slot: &Slot) -> Result<()> {
 
 /// Takes the files `names`, which have appeared while checks ran, out of the worktree.
 pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>) {
-    for name in names.filter(|name| is_real(&slot.files, name)) {
+    for name in names.filter(|name| has_plain_parents(&slot.files, name)) {
         let kept = slot.meta_path(ADDED).join(name);
         // One that stays is reported as the worker's, for all to see.
-        if is_real(&slot.meta_path(ADDED), name) && fs::create_dir_all(kept.with_file_name("")).is_ok() {
+        if has_plain_parents(&slot.meta_path(ADDED), name)
+            && fs::create_dir_all(kept.with_file_name("")).is_ok()
+        {
             let _ = fs::rename(slot.files.join(name), kept);
         }
     }
@@ -98,7 +100,7 @@ fn put_back(slot: &Slot) -> Result<()> {
         for (index, (name, was_there)) in list.iter().enumerate() {
             let (name, kept) = (os::files::path_of(name), aside.join(index.to_string()));
             let (path, is_aside) = (slot.files.join(&name), kept.symlink_metadata().is_ok());
-            if !is_real(&slot.files, &name) || (*was_there && !is_aside) {
+            if !has_plain_parents(&slot.files, &name) || (*was_there && !is_aside) {
                 continue;
             }
             delete(&path)?;

@@ -28,7 +28,7 @@ pub(super) fn are_declared<'a>(
 
 /// Whether `name` in `top` records that Python has been given a copy of a directory, as by `pip install .`. Its
 /// imports then miss every later edit.
-pub(super) fn is_copy_of_source(top: &Path, name: &Path) -> bool {
+pub(super) fn is_non_editable_install(top: &Path, name: &Path) -> bool {
     let is_record = |path: &&Path| path.extension().is_some_and(|it| it == "dist-info");
     let files = walkdir::WalkDir::new(top.join(name.ancestors().find(is_record).unwrap_or(name)));
     // In a whole environment, such a record is this deep.

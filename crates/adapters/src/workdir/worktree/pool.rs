@@ -13,7 +13,7 @@ use laneway_core::{Error, Result, model::Worktree};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::{delete_later, load_json, lock_now, save_json},
+    disk::{delete_later, load_json, lock_blocking, save_json},
     home::Home,
     paths::{entries, has_real_parent},
 };
@@ -61,7 +61,7 @@ impl Slot {
     /// The slot of `worktree`. If it has none, it gets the spare one that was used last, or else a new one.
     pub fn claim(home: &Home, worktree: &Worktree) -> Result<Self> {
         let pool = pool_of(home, worktree);
-        let _lock = lock_now(&pool.join("lock"))?;
+        let _lock = lock_blocking(&pool.join("lock"))?;
         let (taken, spare): (Vec<_>, Vec<_>) =
             Self::all(home, worktree).partition(|slot| slot.state.owner.is_some());
         if let Some(slot) = taken.into_iter().find(|slot| slot.state.owner.as_ref() == Some(&worktree.name)) {
@@ -82,7 +82,7 @@ impl Slot {
 
     /// Leaves the slot to the next worktree, or deletes it if there are enough spare ones.
     pub fn release(mut self, home: &Home, worktree: &Worktree) -> Result<()> {
-        let _lock = lock_now(&self.directory.with_file_name("lock"))?;
+        let _lock = lock_blocking(&self.directory.with_file_name("lock"))?;
         let spares = Self::all(home, worktree).filter(|slot| slot.state.owner.is_none()).count();
         if worktree.pool.is_some() && spares < SPARES {
             for path in std::mem::take(&mut self.state).env_files.iter().map(|name| self.files.join(name)) {
@@ -124,7 +124,7 @@ impl Slot {
     }
 
     /// Where the slot's jobs keep the build output that their user keeps outside the project.
-    pub fn build(&self) -> PathBuf {
+    pub fn build_dir(&self) -> PathBuf {
         self.directory.join("build")
     }
 
@@ -152,7 +152,7 @@ pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool> 
     if !pool.exists() {
         return Ok(false);
     }
-    let _lock = lock_now(&pool.join("lock"))?;
+    let _lock = lock_blocking(&pool.join("lock"))?;
     let is_unused = |slot: &PathBuf| {
         state_of(slot).owner.is_none_or(|owner| owner.starts_with(TRIAL)) && last_used(slot) <= Some(cutoff)
     };

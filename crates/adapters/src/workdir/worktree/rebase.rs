@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Result,
-    model::{RebasedWork, Snapshot, Worktree, worktree::OWN_VERSION},
+    model::{RebasedWork, Snapshot, Worktree, worktree::JOB_COPY_SUFFIX},
     ports::Rebase,
 };
 
@@ -47,7 +47,7 @@ async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) 
             && merge.conflicts.contains(name)
             && !marked.contains(name)
         {
-            let own = format!("{name}{OWN_VERSION}");
+            let own = format!("{name}{JOB_COPY_SUFFIX}");
             entries.extend([mode, " ", object, "\t", &own, "\0"]);
             merge.conflicts.push(own);
         }

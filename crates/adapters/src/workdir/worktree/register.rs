@@ -29,7 +29,7 @@ pub(super) async fn register(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &S
     unregister(&checkout, slot)?;
     delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
     let git = Git::on(&drafts, &checkout, job.home, &job.spec.env.vars)?;
-    let mut add = git.plain(["worktree", "add", "--force", "--no-checkout", "--detach"]);
+    let mut add = git.without_index(["worktree", "add", "--force", "--no-checkout", "--detach"]);
     add.arg(&draft).arg(&worktree.base.commit);
     git.bytes(add, &[]).await?;
 

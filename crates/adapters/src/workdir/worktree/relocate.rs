@@ -33,13 +33,13 @@ pub(in crate::workdir) struct Relocation<'a> {
 
 impl<'a> Relocation<'a> {
     /// Whether the checkout is the user's home, or holds it. All their tools and logins are then in there.
-    pub fn holds_home(&self, env: &Vars) -> bool {
+    pub fn holds_user_home(&self, env: &Vars) -> bool {
         real_user_home(env).is_some_and(|home| home.starts_with(self.from))
     }
 
     pub fn env(&self, env: &mut Vars) {
         env.0.retain(|name, _| !GIT_PLACES.contains(&name.as_str()));
-        if self.holds_home(env) {
+        if self.holds_user_home(env) {
             return;
         }
         for value in env.0.values_mut() {

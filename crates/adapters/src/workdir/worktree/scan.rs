@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 use laneway_core::{
     Result,
     base::limits,
-    model::{RecordedDiff, Vars, Worktree, check::diff_involvement::is_manifest},
+    model::{RecordedDiff, Vars, Worktree, check::diff_involvement::is_dependency_file},
 };
 
 use super::{
@@ -106,14 +106,15 @@ impl<'a> WorktreeScan<'a> {
     /// changes that no diff holds are taken out, with what checks have built on them.
     pub async fn set_aside(&self, has_setup: bool) -> Result<Option<SetAsideFiles<'_>>> {
         // Whether the ignored files that the worktree began with are the checkout's, and not those that `setup` made.
-        let is_copy =
+        let has_copied_ignored =
             !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup;
-        let keeps_packages = self.keeps_packages(is_copy).await?;
-        if self.unapplied(&self.outside_diff, is_copy, keeps_packages).is_empty() {
+        let keeps_packages = self.keeps_packages(has_copied_ignored).await?;
+        if self.unapplied(&self.outside_diff, has_copied_ignored, keeps_packages).is_empty() {
             return Ok(None);
         }
         let (listing, differences) = self.compare().await?;
-        let names = self.unapplied(&self.outside_diff_among(differences, &listing), is_copy, keeps_packages);
+        let outside_diff = self.outside_diff_among(differences, &listing);
+        let names = self.unapplied(&outside_diff, has_copied_ignored, keeps_packages);
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         outside_diff::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
@@ -150,7 +151,7 @@ impl<'a> WorktreeScan<'a> {
     /// Makes the scanned tree the worktree's result.
     pub async fn record(&self) -> Result<RecordedDiff> {
         let recording = self.describe().await?;
-        WorktreeRef::keep(&self.git, self.worktree, &recording.capture.commit).await?;
+        WorktreeRef::set_result(&self.git, self.worktree, &recording.capture.commit).await?;
         self.git.save_index(&index_of(&self.slot))?;
         Ok(recording)
     }
@@ -192,16 +193,16 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Whether the packages that the worker has installed are those that the user would install after `apply`.
-    async fn keeps_packages(&self, is_copy: bool) -> Result<bool> {
+    async fn keeps_packages(&self, has_copied_ignored: bool) -> Result<bool> {
         let top = &self.slot.files;
         let installed =
             self.outside_diff.iter().filter(|it| it.kind == FileKind::Dependency).map(|it| &*it.name);
-        if installed.clone().any(|file| packages::is_copy_of_source(top, file)) {
+        if installed.clone().any(|file| packages::is_non_editable_install(top, file)) {
             return Ok(false);
         }
-        let manifests: Vec<_> = self.staged.iter().filter(|name| is_manifest(name)).collect();
-        if !is_copy || manifests.is_empty() {
-            return Ok(!is_copy);
+        let manifests: Vec<_> = self.staged.iter().filter(|name| is_dependency_file(name)).collect();
+        if !has_copied_ignored || manifests.is_empty() {
+            return Ok(!has_copied_ignored);
         }
         let mut compare = self.git.command(["--literal-pathspecs", "diff-tree", "--patch"]);
         compare.args(["--no-ext-diff", "--no-textconv", "--text"]);
@@ -210,10 +211,15 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Those of `outside_diff` that the checkout would lack if it ran the checks.
-    fn unapplied(&self, outside_diff: &[Difference], is_copy: bool, keeps_packages: bool) -> Vec<PathBuf> {
+    fn unapplied(
+        &self,
+        outside_diff: &[Difference],
+        has_copied_ignored: bool,
+        keeps_packages: bool,
+    ) -> Vec<PathBuf> {
         let counts = |it: &&Difference| match it.kind {
             FileKind::Work => true,
-            FileKind::Output => is_copy || self.manifest.stamp(&it.name).is_none(),
+            FileKind::Output => has_copied_ignored || self.manifest.stamp(&it.name).is_none(),
             FileKind::Dependency => !keeps_packages,
             FileKind::Cache => false,
         };

@@ -26,7 +26,7 @@ pub enum DiffInvolvement {
     /// The diff has nothing to do with it, or declares a dependency which has yet to be installed.
     None,
     /// The diff adds the missing module, where that is not found.
-    Misplaces,
+    AddsModuleElsewhere,
     /// The diff takes away a file or lines with that name, and adds none.
     Removes,
     /// The diff adds this many lines with that name, or changes a file of that name.
@@ -50,7 +50,7 @@ impl DiffInvolvement {
             is_misplaced |= header.contains("\nnew file")
                 && modules.iter().any(|it| path.ends_with(it))
                 && lines('+') == 0;
-            if is_missing && is_manifest(path) && lines('+') > lines('-') {
+            if is_missing && is_dependency_file(path) && lines('+') > lines('-') {
                 return Self::None;
             }
             added += lines('+');
@@ -59,7 +59,7 @@ impl DiffInvolvement {
             is_changed |= has_word(title, &name);
         }
         match added {
-            _ if is_missing && is_misplaced => Self::Misplaces,
+            _ if is_missing && is_misplaced => Self::AddsModuleElsewhere,
             0 if is_removed => Self::Removes,
             0 if !is_changed => Self::None,
             _ => Self::Mentions(added),
@@ -68,7 +68,7 @@ impl DiffInvolvement {
 }
 
 /// Whether a change to the file `path` can call for other packages.
-pub fn is_manifest(path: &Path) -> bool {
+pub fn is_dependency_file(path: &Path) -> bool {
     MANIFESTS.iter().any(|name| path.ends_with(name)) || path.to_string_lossy().contains("requirements")
 }
 
@@ -93,7 +93,7 @@ mod tests {
             ("idna", DiffInvolvement::None),
             ("mocha", DiffInvolvement::Removes),
             ("old.sh", DiffInvolvement::Removes),
-            ("slug", DiffInvolvement::Misplaces),
+            ("slug", DiffInvolvement::AddsModuleElsewhere),
         ] {
             assert_eq!(DiffInvolvement::of(&Obstacle::Missing(name.into()), diff), trace, "{name}");
         }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub(crate) use self::plan::check_task;
-pub use self::plan::{Check, CheckPlan, PROTECT_RULE, check_lines, is_inner_path};
+pub use self::plan::{Check, CheckPlan, PROTECT_RULE, is_inner_path, validate_commands};
 
 /// Which check some [`Evidence`] is from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

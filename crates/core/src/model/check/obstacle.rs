@@ -120,7 +120,7 @@ impl FailedCheck<'_> {
 
     /// The credentials that the check may have failed for. `hidden_in` gives the first that a text names and that a check
     /// cannot read.
-    pub fn unreadable(&self, hidden_in: impl Fn(&str) -> Option<PathBuf>) -> Option<Obstacle> {
+    pub fn credentials_obstacle(&self, hidden_in: impl Fn(&str) -> Option<PathBuf>) -> Option<Obstacle> {
         let output = PATTERNS.colour.replace_all(self.output, "");
         let refusals = errors(&output).filter(|line| could_not_open(line));
         let sought = NO_LOGIN.iter().filter(|(words, _)| output.contains(words)).map(|(_, paths)| *paths);
@@ -192,17 +192,17 @@ impl Obstacle {
         }
     }
 
-    /// What the user of `project` can do about the obstacle. `is_copy` says that the check ran in a worktree.
-    pub fn remedy(&self, project: &Project, is_copy: bool) -> String {
+    /// What the user of `project` can do about the obstacle. `in_worktree` says that the check ran in a worktree.
+    pub fn remedy(&self, project: &Project, in_worktree: bool) -> String {
         let add =
             |setting, value| format!("add this to the config: {}", project.config_line(setting, &value));
         match self {
-            Self::Missing(_) if is_copy && project.repo.as_ref().is_none_or(|repo| repo.setup.is_none()) => {
+            Self::Missing(_) if in_worktree && project.repo.as_ref().is_none_or(|repo| repo.setup.is_none()) => {
                 let setup = add("setup", json!("THE COMMAND THAT INSTALLS IT"));
                 format!("Correct the check, or install or activate what it lacks in the checkout. If each worktree must install it, {setup}")
             }
             Self::Missing(_) => "Correct the check, or install or activate what it lacks.".into(),
-            Self::Refused(path) if is_copy && path.starts_with(&project.root) && !path.iter().any(|part| part == ".git") => {
+            Self::Refused(path) if in_worktree && path.starts_with(&project.root) && !path.iter().any(|part| part == ".git") => {
                 "That is in the checkout, and a worktree's checks must use the worktree. Change what points there, \
                  or run the job without a worktree."
                     .into()
@@ -271,8 +271,9 @@ mod tests {
     #[test]
     fn credentials_are_known_by_a_refusal_by_a_tools_words_or_by_the_command() {
         let hidden_in = |text: &str| text.contains("~/.aws").then(|| PathBuf::from("~/.aws"));
-        let is_found =
-            |command, output| FailedCheck { command, output, withheld: &[] }.unreadable(hidden_in).is_some();
+        let is_found = |command, output| {
+            FailedCheck { command, output, withheld: &[] }.credentials_obstacle(hidden_in).is_some()
+        };
         assert!(is_found("x", "cat: ~/.aws/config: Permission denied"));
         assert!(is_found("x", "NoCredentialsError: Unable to locate credentials"));
         assert!(is_found("grep -qs key ~/.aws/config", ""));

@@ -26,13 +26,13 @@ pub struct CheckPlan {
     /// How often one worker may try to repair a refuted result.
     pub repairs: u32,
     /// The earlier job since whose start the protected paths must be unchanged, if not this one.
-    pub since: Option<JobId>,
+    pub baseline_job: Option<JobId>,
     /// How often the protected paths have been taken afresh, because their user may have changed them.
     #[serde(default)]
     pub renewals: u32,
     /// Whether the job only carries the plan for its own follow-ups, since it cannot change anything.
     #[serde(default)]
-    pub is_carried: bool,
+    pub only_passed_on: bool,
 }
 
 /// A command that must exit with 0.
@@ -45,7 +45,7 @@ pub struct Check {
     /// How long the check may take.
     pub timeout: Duration,
     /// Directories besides the job's that it may write to, as the config has them.
-    pub state: Vec<String>,
+    pub writable_dirs: Vec<String>,
     /// Where the check runs, relative to the project's root, if not in the job's directory.
     #[serde(default)]
     pub directory: Option<PathBuf>,
@@ -86,14 +86,14 @@ impl Check {
     /// A check that is only a command.
     pub fn new(command: &str, timeout: Duration) -> Self {
         let name = one_line(command, 120);
-        Self { name, command: command.into(), timeout, state: Vec::new(), directory: None }
+        Self { name, command: command.into(), timeout, writable_dirs: Vec::new(), directory: None }
     }
 }
 
 /// Refuses checks that cannot be run, and paths that cannot be protected.
 pub(crate) fn check_task(task: &Task) -> Result<()> {
     let refuse = |rule: String| Err(Error::Usage(rule));
-    check_lines(&task.checks)?;
+    validate_commands(&task.checks)?;
     if task.protect.len() > limits::ATTACHMENTS {
         return refuse(format!("a job takes up to {} protected paths; combine some", limits::ATTACHMENTS));
     }
@@ -105,7 +105,7 @@ pub(crate) fn check_task(task: &Task) -> Result<()> {
 }
 
 /// Refuses commands that cannot be checks.
-pub fn check_lines(lines: &[String]) -> Result<()> {
+pub fn validate_commands(lines: &[String]) -> Result<()> {
     let is_bad =
         |line: &String| line.trim().is_empty() || line.contains('\0') || line.len() > limits::CHECK_BYTES;
     if lines.len() > limits::CHECKS {

@@ -200,7 +200,7 @@ impl Config {
     }
 
     /// Whether the file asks for `product`: describes it, names its program, or gives it a lane or a tier.
-    pub fn asks_for(&self, product: &Product) -> bool {
+    pub fn mentions_product(&self, product: &Product) -> bool {
         !product.is_built_in
             || product.cli_path.is_some()
             || self.declared_lanes().iter().any(|lane| lane.product == product.id)
@@ -252,7 +252,7 @@ pub struct ChildrenConfig {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AutoOptIn {
     /// No session.
-    Session,
+    Nobody,
     /// Every session.
     All,
     /// Sessions without a parent.

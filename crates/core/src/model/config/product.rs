@@ -78,7 +78,7 @@ pub struct Traits {
     #[default(Sandbox::Nothing)]
     pub sandbox: Sandbox,
     /// Where a worker inside the OS sandbox keeps its own state. A path may start with `~` or a variable.
-    pub state: Vec<String>,
+    pub state_dirs: Vec<String>,
     /// A project's files that can have the product run a command, and that are left out unless the project is trusted.
     pub project_settings: Vec<String>,
     /// A project's files that can have the product run a command, and that it has no switch against.
@@ -97,7 +97,7 @@ pub struct Traits {
     #[doc(hidden)]
     pub known_vendors: &'static [Vendor],
     /// Whether reports show the product even while it is missing, and no description can take a built-in one's id.
-    pub is_primary: bool,
+    pub is_always_listed: bool,
 }
 
 /// How to find a program.
@@ -146,7 +146,7 @@ pub enum Sandbox {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct OwnSandbox {
     /// The names in a job's directory that commands cannot write, even while they do not exist.
-    pub closed: &'static [&'static str],
+    pub unwritable: &'static [&'static str],
     /// Whether a job at the top of its project can write to the git directory.
     pub opens_git: bool,
     /// Whether a command ends when a host is refused.

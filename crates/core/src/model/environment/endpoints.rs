@@ -79,12 +79,12 @@ fn blocked(product: &Product, address: &str, key: &str, withheld: &str) -> Failu
         "{address} and {key} go together, but {withheld} is a secret and is withheld, so {} could send a login to \
          the wrong address. To use both, add this to the config: {}. To use neither, unset them. Then run the task again",
         product.label,
-        passing(product, withheld)
+        pass_env_line(product, withheld)
     );
     Failure::new(FailureKind::KeyWithheld, message)
 }
 
 /// The line of the config that passes the variable `name` to `product`.
-pub fn passing(product: &Product, name: &str) -> String {
+pub fn pass_env_line(product: &Product, name: &str) -> String {
     format!(r#""workers": {{ "{}": {{ "passEnv": ["{name}"] }} }}"#, product.id)
 }

@@ -159,7 +159,7 @@ impl Environment {
     }
 
     /// Whether `value` is the one that the secret `name` had. `None` if there is no digest to tell by.
-    pub fn had(&self, name: &str, value: &str) -> Option<bool> {
+    pub fn matches_digest(&self, name: &str, value: &str) -> Option<bool> {
         self.digests.get(name).map(|own| *own == digest(name, value))
     }
 
@@ -184,12 +184,12 @@ impl Environment {
     }
 
     /// The variables of a worker of `product` whose values must stay out of logs.
-    pub fn hidden_names(&self, product: &Product) -> Vec<String> {
+    pub fn names_to_redact(&self, product: &Product) -> Vec<String> {
         self.secrets.iter().chain(product.env.secret_names()).cloned().collect()
     }
 
     /// A worker's environment, with those secrets that `secret` knows.
-    pub fn complete(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
+    pub fn for_worker(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
         let secrets = self.secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
         let mut vars = self.with_settings(product, secrets);
         for name in self.withheld_from(product) {
@@ -222,7 +222,7 @@ impl Vars {
     #[must_use]
     pub fn for_product(&self, product: &Product) -> Self {
         let (kept, secrets) = Environment::split(self, product, &[]);
-        kept.complete(product, |name| secrets.0.get(name).cloned())
+        kept.for_worker(product, |name| secrets.0.get(name).cloned())
     }
 
     /// The environment that the checks of a job of `product` would get from this host.
@@ -401,7 +401,7 @@ mod tests {
             .collect();
         let (product, needed) = (with_login(), ["db_password".into(), "ANTHROPIC_API_KEY".into()]);
         let (kept, secrets) = Environment::split(&host, &product, &needed);
-        let worker = kept.complete(&product, |name| secrets.0.get(name).cloned());
+        let worker = kept.for_worker(&product, |name| secrets.0.get(name).cloned());
         let checks = host.for_checks(&product, &needed);
         assert_eq!(names(&worker), ["CLAUDE_CODE_OAUTH_TOKEN", "DB_PASSWORD"]);
         assert_eq!(names(&checks.vars), ["ANTHROPIC_API_KEY", "DB_PASSWORD"]);
@@ -422,6 +422,6 @@ mod tests {
         .collect();
         let (kept, secrets) = Environment::split(&host, &product, &[]);
         assert_eq!(names(&kept.vars), ["LANG"]);
-        assert_eq!(kept.complete(&product, |name| secrets.0.get(name).cloned()), host);
+        assert_eq!(kept.for_worker(&product, |name| secrets.0.get(name).cloned()), host);
     }
 }

@@ -90,7 +90,7 @@ pub(crate) fn no_such_tier<'a>(id: &str, tiers: impl Iterator<Item = &'a Tier>) 
 
 impl RouteRequest {
     /// The difficulty of a dry run that is given none.
-    pub const MIDDLING: u8 = 5;
+    pub const DEFAULT_DIFFICULTY: u8 = 5;
 
     /// Refuses a difficulty that no tier can have.
     pub fn check(&self) -> Result<()> {
@@ -102,7 +102,7 @@ impl RouteRequest {
 
     /// The difficulty that a model means by `given`. Models write 0 for one that they have no view on.
     pub fn nearest_difficulty(given: f64) -> u8 {
-        if given == 0.0 { Self::MIDDLING } else { given.round().clamp(1.0, TIERS.into()) as u8 }
+        if given == 0.0 { Self::DEFAULT_DIFFICULTY } else { given.round().clamp(1.0, TIERS.into()) as u8 }
     }
 }
 

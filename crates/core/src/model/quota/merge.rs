@@ -18,16 +18,16 @@ const LONGEST_CLOCK_ERROR: Duration = Duration::from_hours(24 * 7);
 impl QuotaReading {
     /// Takes in `news`, which may be sparse, late or wrongly dated.
     pub fn merge(&mut self, news: Self, now: Timestamp) {
-        self.settle(now);
+        self.fix_read_times(now);
         let Self { at, mut windows, credits, charges, models } = news;
         for window in &mut windows {
             let latest = now + window.length() + LONGEST_CLOCK_ERROR;
             window.resets_at.take_if(|reset| *reset > latest);
         }
-        take_each(&mut self.windows, windows, at, now);
-        take_each(&mut self.charges, charges, at, now);
+        merge_parts(&mut self.windows, windows, at, now);
+        merge_parts(&mut self.charges, charges, at, now);
         if credits != Credits::UNKNOWN {
-            take(&mut self.credits, credits, at, now);
+            merge_part(&mut self.credits, credits, at, now);
         }
         let windows = self.windows.iter().map(|window| window.read_at);
         let times =
@@ -42,14 +42,14 @@ impl QuotaReading {
     }
 
     /// Gives each fact a time of its own, and takes that away from those that claim to be from the future.
-    fn settle(&mut self, now: Timestamp) {
+    fn fix_read_times(&mut self, now: Timestamp) {
         let at = self.at;
         for window in self.windows.iter_mut().filter(|window| is_future(window.read_at.unwrap_or(at), now)) {
             window.resets_at = window.resets_at.or(Some(now + window.length()));
         }
-        settle_each(&mut self.windows, at, now);
-        settle_each(&mut self.charges, at, now);
-        settle_each(slice::from_mut(&mut self.credits), at, now);
+        fix_read_times_of(&mut self.windows, at, now);
+        fix_read_times_of(&mut self.charges, at, now);
+        fix_read_times_of(slice::from_mut(&mut self.credits), at, now);
     }
 }
 
@@ -65,7 +65,7 @@ fn is_future(time: Timestamp, now: Timestamp) -> bool {
     time > now + CLOCK_SLACK
 }
 
-fn settle_each<F: ReadingPart>(facts: &mut [F], at: Timestamp, now: Timestamp) {
+fn fix_read_times_of<F: ReadingPart>(facts: &mut [F], at: Timestamp, now: Timestamp) {
     for fact in facts {
         let read_at = fact.read_at().get_or_insert(at);
         if is_future(*read_at, now) {
@@ -74,10 +74,10 @@ fn settle_each<F: ReadingPart>(facts: &mut [F], at: Timestamp, now: Timestamp) {
     }
 }
 
-fn take_each<F: ReadingPart>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, now: Timestamp) {
+fn merge_parts<F: ReadingPart>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, now: Timestamp) {
     for mut news in news {
         if let Some(known) = known.iter_mut().find(|known| known.has_subject_of(&news)) {
-            take(known, news, at, now);
+            merge_part(known, news, at, now);
         } else {
             date(&mut news, at, now);
             known.push(news);
@@ -85,7 +85,7 @@ fn take_each<F: ReadingPart>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, no
     }
 }
 
-fn take<F: ReadingPart>(known: &mut F, mut news: F, at: Timestamp, now: Timestamp) {
+fn merge_part<F: ReadingPart>(known: &mut F, mut news: F, at: Timestamp, now: Timestamp) {
     let (known_at, claimed) = (known.read_at().unwrap_or_default(), date(&mut news, at, now));
     let is_better = if is_future(claimed, now) {
         news.is_as_strict_as(known, now)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Timestamp,
-    base::{text, time::span},
+    base::{text, time::duration_text},
 };
 
 pub use self::gate::{Consent, QuotaDecision, SpendingPolicy};
@@ -117,7 +117,7 @@ impl QuotaReading {
 
     /// This reading, less what no longer says anything.
     #[must_use]
-    pub fn shown(mut self, now: Timestamp) -> Self {
+    pub fn without_expired(mut self, now: Timestamp) -> Self {
         self.windows = self.windows.iter().filter(|window| window.expiry(self.at) > now).cloned().collect();
         self.charges.retain(|charge| charge.on_credits);
         self
@@ -135,11 +135,11 @@ impl QuotaReading {
 
     /// Whether the reading's job's requests are paid for with credits.
     pub fn is_on_credits(&self, now: Timestamp) -> bool {
-        self.is_charged() || (self.credits.available && self.spent(now).next().is_some())
+        self.uses_credit_model() || (self.credits.available && self.spent(now).next().is_some())
     }
 
     /// Whether credits pay for one of its job's models, whatever is left of the plan.
-    pub fn is_charged(&self) -> bool {
+    pub fn uses_credit_model(&self) -> bool {
         self.charged_models().any(|model| self.models.contains(model))
     }
 
@@ -149,7 +149,7 @@ impl QuotaReading {
             let (name, used) = (window.name(), window.used_percent);
             match window.expiry(self.at) {
                 reset if reset <= now => format!("{name} window expired"),
-                reset => format!("{name} {used:.0}% (resets in {})", span(reset.since(now))),
+                reset => format!("{name} {used:.0}% (resets in {})", duration_text(reset.since(now))),
             }
         });
         let credits = match self.credits {
@@ -160,7 +160,7 @@ impl QuotaReading {
         let charges = self.charged_models().map(|model| format!("{model} is billed to credits"));
         match text::listed(windows.chain(credits).chain(charges)) {
             facts if facts.is_empty() => "no numbers".into(),
-            facts => format!("{facts}; read {} ago", span(now.since(self.at))),
+            facts => format!("{facts}; read {} ago", duration_text(now.since(self.at))),
         }
     }
 

@@ -113,7 +113,7 @@ impl Importer<'_> {
                 is_new
             }
             LegacyData::Report(report) => {
-                self.batch.put_unread_report(&ChildReport { seq: (self.next_seq)(), ..report });
+                self.batch.put_waking_report(&ChildReport { seq: (self.next_seq)(), ..report });
                 true
             }
             LegacyData::Run { at, status, worked, usage } => {

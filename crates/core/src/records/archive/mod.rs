@@ -270,7 +270,7 @@ impl<'a> Importer<'a> {
             ExportLine::Report(report)
                 if batch.put_if_absent(report_key(&report.owner, report.seq), &report)? =>
             {
-                batch.put_unread_report(&report);
+                batch.put_waking_report(&report);
                 true
             }
             ExportLine::Report(_) => false,

@@ -66,7 +66,7 @@ impl OpenCalls {
     }
 
     /// Takes in news of a call, and logs its start and its end. Gives the call once it has ended.
-    pub fn follow(&mut self, update: ToolCallUpdate, io: &TurnIo) -> Option<TrackedCall> {
+    pub fn update_and_log(&mut self, update: ToolCallUpdate, io: &TurnIo) -> Option<TrackedCall> {
         let call = self.update(update);
         if call.status == ToolCallStatus::Pending {
             return None;
@@ -81,7 +81,7 @@ impl OpenCalls {
     }
 
     /// Logs those that are still open, since they may have done something.
-    pub fn abandon(self, io: &mut TurnIo) {
+    pub fn log_unfinished(self, io: &mut TurnIo) {
         for mut call in self.0.into_values() {
             call.announce(io);
             call.note_background_work(io);
@@ -176,7 +176,7 @@ impl TrackedCall {
     }
 
     /// The read or write that an OS sandbox or the agent itself blocked, if the output shows one. Nothing else reports it.
-    pub fn blocked_write(&self) -> Option<Event> {
+    pub fn denial_in_output(&self) -> Option<Event> {
         let is_denial = |line: &&str| {
             line.to_ascii_lowercase().contains(": permission denied") || line.contains("(os error 13)")
         };

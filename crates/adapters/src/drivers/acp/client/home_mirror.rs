@@ -21,7 +21,7 @@ pub fn build(home: &AgentHome, real: &Path, mirror: &Path) -> io::Result<Vec<Pat
 
     let is_open = |inner: &Path| {
         let holds = |path: &str| Path::new(path).parent().is_some_and(|it| it.starts_with(inner));
-        home.own.iter().any(|path| inner == Path::new(path) || holds(path))
+        home.throwaway.iter().any(|path| inner == Path::new(path) || holds(path))
             || home.shared.iter().any(|it| holds(it))
     };
     link_entries(real, mirror, Path::new(""), &is_open)?;

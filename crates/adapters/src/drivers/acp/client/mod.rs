@@ -27,7 +27,7 @@ use agent_client_protocol::v1::schema::{ContentBlock, ImageContent, SessionId};
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
-    base::time::span,
+    base::time::duration_text,
     model::{Product, Turn},
 };
 
@@ -41,7 +41,8 @@ use crate::drivers::{
     image::Image,
     registry::settings_of,
     warm::{
-        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, advised, sign_in_advice,
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, sign_in_advice,
+        with_login_advice,
     },
     worker_files::WorkerFiles,
 };
@@ -103,13 +104,13 @@ impl WarmProtocol for Acp {
         let (mut acp, mut pipe) = start::spawn(start, settings_of(&start.launch.product)?)?;
         let opened = tokio::time::timeout(OPENING_PATIENCE, acp.open_thread(start, &mut pipe)).await;
         let opened = opened.unwrap_or_else(|_| {
-            let (time, stderr) = (span(OPENING_PATIENCE), pipe.process.exit.stderr());
+            let (time, stderr) = (duration_text(OPENING_PATIENCE), pipe.process.exit.stderr());
             let message = format!("the agent opened no thread within {time}\n{stderr}");
             Err(Failure::new(FailureKind::Timeout, message))
         });
-        opened.map_err(|it| advised(it, &acp.advice))?;
+        opened.map_err(|it| with_login_advice(it, &acp.advice))?;
         // Once the agent has read the server's token, nobody else should.
-        let _ = std::fs::remove_file(acp.files[0].path().join(start::SERVERS));
+        let _ = std::fs::remove_file(acp.files[0].path().join(start::MCP_CONFIG_FILE));
         let thread = acp.session.to_string();
         Ok((acp, pipe, thread))
     }
@@ -136,7 +137,7 @@ impl WarmProtocol for Acp {
     }
 
     fn is_outdated(&self) -> bool {
-        !self.sandbox.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
+        !self.sandbox.is_current() || self.out.as_ref().is_some_and(|out| !out.is_empty())
     }
 }
 

@@ -14,7 +14,7 @@ pub struct OutDirectory(pub PathBuf);
 
 impl OutDirectory {
     /// Whether the directory can be another job's without taking anything from its last.
-    pub fn is_free(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         fs::read_dir(&self.0).is_ok_and(|mut entries| entries.next().is_none())
     }
 

@@ -17,7 +17,7 @@ use crate::{
     drivers::{
         process::Process,
         program_query::ProgramQuery,
-        warm::{JsonPipe, advised},
+        warm::{JsonPipe, with_login_advice},
     },
     os_sandbox::OsSandbox,
 };
@@ -58,7 +58,7 @@ pub async fn open_empty_thread(
             let _ = rpc::call::<IgnoredAny>(&mut pipe, DeleteSessionRequest::new(session.id.clone())).await;
         }
         pipe.close().await;
-        Ok((greeting, opened.map_err(|it| advised(it, &advice(probe.product, agent)))))
+        Ok((greeting, opened.map_err(|it| with_login_advice(it, &advice(probe.product, agent)))))
     };
     probe.in_time(opening).await
 }

@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// The file that describes the job's MCP server, for an agent that takes one.
-pub const SERVERS: &str = "mcp.json";
+pub const MCP_CONFIG_FILE: &str = "mcp.json";
 
 /// Arguments and variables, from the parts that apply.
 pub struct CommandLine {
@@ -115,7 +115,7 @@ impl CommandLine {
 fn write_servers(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
     let driver::McpServer { name, command, args, env } = server;
     let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
-    files.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
+    files.write(MCP_CONFIG_FILE, &json!({ "mcpServers": { name: entry } }).to_string())
 }
 
 /// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.

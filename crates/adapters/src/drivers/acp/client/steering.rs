@@ -10,7 +10,7 @@ pub enum SteerMethod {
     /// A message waits until it is fetched, or until the turn ends.
     Later,
     /// The extension that Kimi announces.
-    Announced,
+    Extension,
     /// goose's, which must name the running turn.
     Goose { run: String },
 }
@@ -18,11 +18,11 @@ pub enum SteerMethod {
 impl SteerMethod {
     pub fn offered_in(greeting: &InitializeResponse) -> Self {
         let offer = greeting.meta.as_ref().and_then(|meta| meta.get("steering"));
-        if offer.is_some_and(|offer| offer["supported"] == true) { Self::Announced } else { Self::Later }
+        if offer.is_some_and(|offer| offer["supported"] == true) { Self::Extension } else { Self::Later }
     }
 
     /// Takes note of the run that goose has begun or ended.
-    pub fn follow(&mut self, meta: &Meta) {
+    pub fn track_goose_run(&mut self, meta: &Meta) {
         if let Some(run) = meta.get("goose").and_then(|goose| goose.get("activeRunId")) {
             *self = run.as_str().map_or(Self::Later, |run| Self::Goose { run: run.to_owned() });
         }
@@ -33,7 +33,7 @@ impl SteerMethod {
         let mut params = json!({ "sessionId": session, "prompt": [ContentBlock::from(text.to_owned())] });
         match self {
             Self::Later => None,
-            Self::Announced => {
+            Self::Extension => {
                 // Otherwise an idle agent may start a turn that no request of ours waits for.
                 params["_meta"] = json!({ "steering": { "idleBehavior": "promptRequired" } });
                 Some(("_session/steering", params))

@@ -194,7 +194,7 @@ fn retries_are_cut_short_unless_one_works() {
 
 #[test]
 fn a_steer_that_comes_too_late_gets_a_turn_of_its_own() {
-    let mut acp = Acp { steering: SteerMethod::Announced, ..acp("kimi") };
+    let mut acp = Acp { steering: SteerMethod::Extension, ..acp("kimi") };
     let too_late = json!({ "id": 2, "result": { "outcome": "promptRequired" } });
     let played =
         play(&mut acp, &[says("one"), "/more".into(), ends(1, 0), too_late, says("two"), ends(3, 0)]);
@@ -269,7 +269,7 @@ proptest! {
     /// Whenever a steer comes, and whatever the agent makes of it, the model gets it exactly once.
     #[test]
     fn no_steer_is_lost_or_doubled(moves in prop::collection::vec(0..5u8, 0..24), announced: bool) {
-        let steering = if announced { SteerMethod::Announced } else { SteerMethod::Later };
+        let steering = if announced { SteerMethod::Extension } else { SteerMethod::Later };
         let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, SummarizingLink::default(), turn());
         let mut io = link.io();
         let mut protocol = acp.begin(&turn, &mut io).unwrap();

@@ -25,9 +25,9 @@ pub struct TextChunks {
     /// The message or thought that is still coming.
     open: Option<(ChunkKind, Option<MessageId>, ClippedText)>,
     /// A last piece that reads like a failure. Whatever follows it shows that it was none.
-    suspect: Option<(StatusTextKind, String)>,
+    possible_failure: Option<(StatusTextKind, String)>,
     /// Whether the model has said anything since its last tool call, or since the prompt.
-    pub has_concluded: bool,
+    pub spoke_since_tool_call: bool,
     retries: u32,
 }
 
@@ -35,7 +35,7 @@ impl TextChunks {
     pub fn hear(&mut self, kind: ChunkKind, chunk: ContentChunk, agent: &Agent, io: &mut TurnIo) {
         let ContentBlock::Text(content) = chunk.content else { return };
         let piece = content.text;
-        match agent.notice(&piece) {
+        match agent.status_text_kind(&piece) {
             _ if piece.is_empty() => {}
             Some(StatusTextKind::Chatter) => {}
             Some(StatusTextKind::Compacted) => io.emit(Event::Compacted),
@@ -43,28 +43,29 @@ impl TextChunks {
                 self.on_retry(notice, &piece, io)
             }
             Some(notice) if kind == ChunkKind::Message => {
-                self.clear_suspect(io);
-                self.suspect = Some((notice, piece));
+                self.flush_possible_failure(io);
+                self.possible_failure = Some((notice, piece));
             }
             _ => {
-                self.clear_suspect(io);
+                self.flush_possible_failure(io);
                 self.push(kind, chunk.message_id, &piece, io);
             }
         }
     }
 
     /// Ends what was being said, because the model has turned to a tool.
-    pub fn pause(&mut self, io: &mut TurnIo) {
-        self.clear_suspect(io);
+    pub fn on_tool_call(&mut self, io: &mut TurnIo) {
+        self.flush_possible_failure(io);
         self.close(io);
-        (self.has_concluded, self.retries) = (false, 0);
+        (self.spoke_since_tool_call, self.retries) = (false, 0);
     }
 
     /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
     /// in which the model is known to have answered its only request.
     pub fn end(&mut self, all_by_model: bool, io: &mut TurnIo) -> Option<Failure> {
-        let told = self.suspect.take_if(|(notice, _)| *notice == StatusTextKind::Failure || !all_by_model);
-        self.clear_suspect(io);
+        let told =
+            self.possible_failure.take_if(|(notice, _)| *notice == StatusTextKind::Failure || !all_by_model);
+        self.flush_possible_failure(io);
         self.close(io);
         told.map(|(_, words)| failure::from_words(&words))
     }
@@ -72,7 +73,7 @@ impl TextChunks {
     fn on_retry(&mut self, notice: StatusTextKind, words: &str, io: &mut TurnIo) {
         // What came before it will come again.
         self.close(io);
-        self.has_concluded = false;
+        self.spoke_since_tool_call = false;
         self.retries += 1;
         if notice == StatusTextKind::Retry && self.retries >= RETRIES {
             let mut failure = failure::from_words(words);
@@ -86,8 +87,8 @@ impl TextChunks {
         }
     }
 
-    fn clear_suspect(&mut self, io: &mut TurnIo) {
-        if let Some((_, piece)) = self.suspect.take() {
+    fn flush_possible_failure(&mut self, io: &mut TurnIo) {
+        if let Some((_, piece)) = self.possible_failure.take() {
             self.push(ChunkKind::Message, None, &piece, io);
         }
     }
@@ -112,7 +113,7 @@ impl TextChunks {
             ChunkKind::Message => {
                 io.emit(Event::Text { text: excerpt(&said) });
                 // Words before a tool call only lead up to the answer. Words after the answer add to it.
-                if std::mem::replace(&mut self.has_concluded, true) {
+                if std::mem::replace(&mut self.spoke_since_tool_call, true) {
                     io.answer.conclude();
                 }
                 io.answer.latest = said;
@@ -121,8 +122,8 @@ impl TextChunks {
     }
 
     /// Makes what was said last a part of the answer, whatever the next prompt brings.
-    pub fn conclude(&mut self, io: &mut TurnIo) {
-        if std::mem::take(&mut self.has_concluded) {
+    pub fn keep_in_answer(&mut self, io: &mut TurnIo) {
+        if std::mem::take(&mut self.spoke_since_tool_call) {
             io.answer.conclude();
         }
     }

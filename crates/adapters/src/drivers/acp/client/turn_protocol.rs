@@ -23,10 +23,10 @@ use super::{
     steering,
     text_chunks::{ChunkKind, TextChunks},
 };
-use crate::drivers::warm::{TurnIo, TurnProtocol, advised};
+use crate::drivers::warm::{TurnIo, TurnProtocol, with_login_advice};
 
 /// Some agents take a refusal for a person's wish to stop, and end their turn.
-const GO_ON: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
+const CONTINUE_AFTER_REFUSAL: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
     Do not try to get around it. Go on with the rest of the task, and say in your answer what you could not do.";
 /// How often one job is told so.
 const NUDGES: u32 = 8;
@@ -37,7 +37,7 @@ pub struct AcpTurn<'a> {
     /// The request of the prompt that is running.
     prompt: Option<u64>,
     /// Steers that the agent has not answered for, by request, and those that wait for a chance.
-    offered: BTreeMap<u64, String>,
+    unanswered_steers: BTreeMap<u64, String>,
     waiting: Vec<String>,
     chunks: TextChunks,
     calls: OpenCalls,
@@ -55,7 +55,7 @@ impl<'a> AcpTurn<'a> {
             acp,
             turn,
             prompt: None,
-            offered: BTreeMap::new(),
+            unanswered_steers: BTreeMap::new(),
             waiting: Vec::new(),
             chunks: TextChunks::default(),
             calls: OpenCalls::default(),
@@ -73,7 +73,7 @@ impl<'a> AcpTurn<'a> {
         let request = PromptRequest::new(self.acp.session.clone(), prompt);
         self.prompt = Some(self.request(request.method(), &request, io));
         (self.has_called, self.was_refused) = (false, false);
-        self.chunks.conclude(io);
+        self.chunks.keep_in_answer(io);
     }
 
     fn request(&mut self, method: &str, params: impl Serialize, io: &mut TurnIo) -> u64 {
@@ -127,7 +127,7 @@ impl<'a> AcpTurn<'a> {
 
     fn on_tool(&mut self, io: &mut TurnIo) {
         self.has_called = true;
-        self.chunks.pause(io);
+        self.chunks.on_tool_call(io);
     }
 
     fn on_update(&mut self, update: SessionUpdate, io: &mut TurnIo) {
@@ -136,7 +136,7 @@ impl<'a> AcpTurn<'a> {
                 // Qwen counts here, for each request.
                 let count =
                     chunk.meta.as_ref().and_then(|meta| schema::Usage::deserialize(meta.get("usage")?).ok());
-                self.count(count.as_ref(), io);
+                self.log_new_tokens(count.as_ref(), io);
                 self.chunks.hear(ChunkKind::Message, chunk, &self.acp.agent, io);
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
@@ -144,9 +144,11 @@ impl<'a> AcpTurn<'a> {
             }
             SessionUpdate::ToolCall(call) => self.on_call(call.into(), io),
             SessionUpdate::ToolCallUpdate(update) => self.on_call(update, io),
-            SessionUpdate::UsageUpdate(update) => self.acp.usage.reading(&update).for_each(|it| io.emit(it)),
+            SessionUpdate::UsageUpdate(update) => {
+                self.acp.usage.events_of(&update).for_each(|it| io.emit(it))
+            }
             SessionUpdate::SessionInfoUpdate(update) => {
-                self.acp.steering.follow(&update.meta.unwrap_or_default())
+                self.acp.steering.track_goose_run(&update.meta.unwrap_or_default())
             }
             _ => {}
         }
@@ -154,15 +156,17 @@ impl<'a> AcpTurn<'a> {
 
     fn on_call(&mut self, update: ToolCallUpdate, io: &mut TurnIo) {
         self.on_tool(io);
-        let Some(ended) = self.calls.follow(update, io) else { return };
-        if let Some(denial) = ended.blocked_write().filter(|_| self.acp.policy.authority != Authority::Full) {
+        let Some(ended) = self.calls.update_and_log(update, io) else { return };
+        if let Some(denial) =
+            ended.denial_in_output().filter(|_| self.acp.policy.authority != Authority::Full)
+        {
             io.emit(denial);
         }
         ended.note_background_work(io);
     }
 
     /// Logs the tokens that are new, and says whether there were any.
-    fn count(&mut self, count: Option<&schema::Usage>, io: &TurnIo) -> bool {
+    fn log_new_tokens(&mut self, count: Option<&schema::Usage>, io: &TurnIo) -> bool {
         let usage = count.and_then(|count| self.acp.usage.tokens(count));
         usage.map(|usage| io.emit(Event::Usage(usage))).is_some()
     }
@@ -170,7 +174,7 @@ impl<'a> AcpTurn<'a> {
     fn on_end(&mut self, result: Result<&str, Error>, io: &mut TurnIo) -> Result<(), Failure> {
         let response: PromptResponse = serde_json::from_str(result.map_err(|error| failure::of(&error))?)
             .map_err(|error| rpc::unreadable_reply("session/prompt", &error))?;
-        let was_billed = self.count(response.usage.as_ref(), io);
+        let was_billed = self.log_new_tokens(response.usage.as_ref(), io);
         // Gemini says which model its router picked.
         let meta = Value::Object(response.meta.unwrap_or_default());
         if let Some(name) = meta.pointer("/quota/model_usage/0/model").and_then(Value::as_str) {
@@ -178,11 +182,11 @@ impl<'a> AcpTurn<'a> {
         }
         self.chunks.end(was_billed && !self.has_called, io).map_or(Ok(()), Err)?;
 
-        let was_stopped = self.was_refused && !self.chunks.has_concluded && !self.is_interrupted;
+        let was_stopped = self.was_refused && !self.chunks.spoke_since_tool_call && !self.is_interrupted;
         let (kind, message) = match response.stop_reason {
             StopReason::EndTurn | StopReason::Cancelled if was_stopped && self.nudges < NUDGES => {
                 self.nudges += 1;
-                self.say(vec![GO_ON.to_owned().into()], io);
+                self.say(vec![CONTINUE_AFTER_REFUSAL.to_owned().into()], io);
                 return Ok(());
             }
             _ if was_stopped => {
@@ -217,7 +221,7 @@ impl TurnProtocol for AcpTurn<'_> {
                 self.failure = self.on_end(result, io).err();
             }
             Some(Incoming::Reply { id, result }) => {
-                let steer = id.as_u64().and_then(|id| self.offered.remove(&id));
+                let steer = id.as_u64().and_then(|id| self.unanswered_steers.remove(&id));
                 self.waiting.extend(steer.filter(|_| !result.is_ok_and(steering::was_taken)));
             }
             None => io.skip(line, "it is not JSON-RPC"),
@@ -230,7 +234,7 @@ impl TurnProtocol for AcpTurn<'_> {
         match self.acp.steering.request(&self.acp.session, &text).filter(|_| can_join) {
             Some((method, params)) => {
                 let id = self.request(method, params, io);
-                self.offered.insert(id, text);
+                self.unanswered_steers.insert(id, text);
             }
             None => self.waiting.push(text),
         }
@@ -239,20 +243,20 @@ impl TurnProtocol for AcpTurn<'_> {
 
     fn interrupt(&mut self, io: &mut TurnIo) {
         self.is_interrupted = true;
-        self.offered.clear();
+        self.unanswered_steers.clear();
         io.send(rpc::notification(&CancelNotification::new(self.acp.session.clone())));
     }
 
     fn is_over(&self) -> bool {
-        self.prompt.is_none() && self.offered.is_empty()
+        self.prompt.is_none() && self.unanswered_steers.is_empty()
     }
 
     fn finish(mut self, io: &mut TurnIo) -> Option<Failure> {
         self.chunks.end(false, io);
-        self.calls.abandon(io);
+        self.calls.log_unfinished(io);
         if !self.waiting.is_empty() {
             io.warn("the turn ended before the model was given the last steer");
         }
-        self.failure.map(|failure| advised(failure, &self.acp.advice))
+        self.failure.map(|failure| with_login_advice(failure, &self.acp.advice))
     }
 }

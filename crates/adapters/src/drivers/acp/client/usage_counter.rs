@@ -44,7 +44,7 @@ impl UsageCounter {
     }
 
     /// What is new in a reading of the thread's size and cost.
-    pub fn reading(&mut self, update: &UsageUpdate) -> impl Iterator<Item = Event> + use<> {
+    pub fn events_of(&mut self, update: &UsageUpdate) -> impl Iterator<Item = Event> + use<> {
         let cost = update.cost.as_ref().filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
         let spent = cost.and_then(|cost| Some(cost - self.cost.replace(cost)?)).filter(|spent| *spent > 0.0);
         // Version 1 of the protocol has no word for it, but nothing else halves a large thread.

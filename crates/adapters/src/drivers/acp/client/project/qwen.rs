@@ -11,7 +11,7 @@ use super::{
     instructions::{self, ImportPolicy},
     json, path_from, strings, top_of,
 };
-use crate::drivers::settings::fill;
+use crate::drivers::settings::merge_missing;
 
 const SETTINGS: &str = ".qwen/settings.json";
 const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
@@ -90,7 +90,7 @@ fn with_system_settings(
     });
     let real = path_from(place.env, SYSTEM_SETTINGS, SYSTEM_FILE);
     for layer in [limits, json(&real), extras] {
-        fill(&mut settings, layer);
+        merge_missing(&mut settings, layer);
     }
     let copy = place.files.write("system-settings.json", &settings.to_string())?;
     let mut options = StartOptions::with_env(SYSTEM_SETTINGS, copy.display());
