@@ -39,9 +39,9 @@ macro_rules! methods {
 }
 
 methods! {
-    /// Gives the client's directory and environment, which its jobs start from. Unless it is `wake_no_jobs`, as before
-    /// a cancellation, jobs that need a person look again whether they can start.
-    "hello" Hello { cwd: PathBuf, #[cfg_attr(test, ts(type = "object"))] env: Vars, #[serde(default)] wake_no_jobs: bool } -> ();
+    /// Gives the client's directory and environment, which its jobs start from. Jobs that need a person then look
+    /// again whether they can start, unless it says `wake_no_jobs`, as before a cancellation.
+    "hello" Hello { cwd: PathBuf, #[cfg_attr(test, ts(type = "object"))] env: Vars, #[serde(default, rename = "quiet")] wake_no_jobs: bool } -> ();
     /// Describes the daemon.
     "status" Status {} -> DaemonStatus;
     /// Stops the daemon. There is no answer: the connection closes once it has stopped.
@@ -141,6 +141,7 @@ pub struct Refusal {
     /// The sort of error.
     pub kind: ErrorKind,
     /// Whether the request or the config is at fault.
+    #[serde(rename = "usage")]
     pub is_usage_error: bool,
 }
 

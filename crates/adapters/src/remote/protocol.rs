@@ -59,6 +59,7 @@ pub(super) enum RelayRequest {
         worktree: Box<Worktree>,
         #[serde(rename = "parcel")]
         trees: WorktreeTrees,
+        #[serde(rename = "spare_work")]
         keep_if_dirty: bool,
     },
     /// Ends the idle keepers, and then the relay.

@@ -59,8 +59,10 @@ pub enum Command {
     /// Ask the person behind a session, with exactly these two options. Answer with their yes or no.
     Ask { call: u32, session: String, header: String, question: String, yes: String, no: String },
     /// Answer true once a session is not in a turn.
+    #[serde(rename = "idle")]
     WaitUntilIdle { call: u32, session: String },
     /// Answer with `ModelAvailability`, without asking the model.
+    #[serde(rename = "resolve")]
     CheckModel { call: u32, model: HostModel },
     /// Follow a subagent's attempt to its end, and answer with `SubagentOutcome`. Its prompt is sent at most once.
     Run { call: u32, subagent: Subagent },
@@ -109,6 +111,7 @@ pub struct ToolReply {
     pub job: Option<JobListEntry>,
     /// The id of a notice that says the same. It is delivered after this reply, and is to be shown only if the
     /// session has not kept the reply.
+    #[serde(rename = "covers")]
     pub covered_notice: Option<String>,
 }
 

@@ -167,6 +167,7 @@ pub enum State {
     /// The job stays in the queue while its product needs a person.
     Stalled,
     /// The job follows up a job that needs a person.
+    #[serde(rename = "behind")]
     AwaitsEarlierJob,
     /// The job waits for a host that has a secret that it was submitted with.
     NeedsSecret,

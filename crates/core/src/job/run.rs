@@ -32,7 +32,7 @@ pub struct JobRun {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waits_for: Option<JobId>,
     /// Whether a person is attached to its lane, so that it cannot start.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not", rename = "laneIsHeld")]
     pub lane_is_attached: bool,
     #[serde(rename = "contact", default, skip_serializing_if = "CallbackState::is_empty")]
     pub callbacks: CallbackState,

@@ -21,6 +21,7 @@ pub struct AttemptEnd {
     pub answer: String,
     /// The sum of the attempt's events.
     #[cfg_attr(feature = "typescript", ts(skip))]
+    #[serde(rename = "report")]
     pub summary: AttemptSummary,
     /// The files in the job's `out/`.
     pub artifacts: Vec<PathBuf>,

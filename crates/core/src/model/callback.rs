@@ -65,6 +65,7 @@ pub struct CallbackState {
     /// The newest report.
     pub report: Option<WorkerReport>,
     /// The number of the last entry that was taken in. A keeper repeats them for each new supervisor.
+    #[serde(rename = "heard")]
     pub(crate) last_seq: u64,
     /// Whether the last of them is worth a notice.
     pub(crate) is_news: bool,

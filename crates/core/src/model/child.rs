@@ -27,6 +27,7 @@ pub struct Child {
     /// What the child may be granted. This is never more than its parent held when it was set.
     pub level: Authority,
     /// What the child's parent's own tools could do then.
+    #[serde(rename = "parentSandbox")]
     pub parent_authority: Authority,
     /// When the child was spawned.
     pub created_at: Timestamp,

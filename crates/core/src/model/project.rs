@@ -16,6 +16,7 @@ pub struct Project {
     /// Whether git can tell what a job changes in it.
     pub is_checkout: bool,
     /// Where Laneway keeps its caches and worktrees.
+    #[serde(rename = "store")]
     pub data_dir: PathBuf,
     /// The project's entry under `repos` in the config.
     #[serde(default, skip_serializing_if = "Option::is_none")]

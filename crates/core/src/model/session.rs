@@ -28,6 +28,7 @@ pub struct SessionRecord {
 #[serde(rename_all = "lowercase")]
 pub enum SessionRole {
     /// The config switches the ladder off, or its scope leaves the session out.
+    #[serde(rename = "outside")]
     LadderOff,
     /// The session could opt in.
     Off,
@@ -65,8 +66,10 @@ pub enum Approval {
     /// The request is granted once, and written to the ledger.
     Grant,
     /// The request is refused, and parked in the parent's inbox.
+    #[serde(rename = "park")]
     RefuseAndReport,
     /// The host deals with it as it would anyway.
+    #[serde(rename = "pass")]
     LeaveToHost,
 }
 

@@ -75,6 +75,7 @@ pub struct Attempt {
     /// The variables in the launch whose values must stay out of the log.
     pub secrets: Vec<String>,
     /// What the job may spend, or `None` with the gate switched off.
+    #[serde(rename = "allowance")]
     pub spending_policy: Option<SpendingPolicy>,
     /// The last known reading, against which spent credits are measured.
     pub reading: Option<QuotaReading>,

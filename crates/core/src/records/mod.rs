@@ -257,7 +257,7 @@ struct IndexEntry {
     #[serde(default)]
     owner: Option<String>,
     /// The job's [`Job::related_dirs`], if the entry was written with them.
-    #[serde(default)]
+    #[serde(default, rename = "places")]
     related_dirs: Option<Vec<PathBuf>>,
 }
 

@@ -30,6 +30,7 @@ pub struct Agent {
     /// A variable that can stand in for a login.
     pub key: Option<String>,
     /// What the agent says in the model's voice.
+    #[serde(rename = "notices")]
     pub status_texts: Vec<(String, StatusTextKind)>,
     /// Whether the agent counts tokens from the start of the process instead of the turn.
     pub running_totals: bool,
@@ -84,6 +85,7 @@ pub struct AgentHome {
     /// What is written for real. One that ends in `/` is a directory that is made if it is missing.
     pub shared: Vec<String>,
     /// Files that are copied, and directories that take new entries. Such changes end with the process.
+    #[serde(rename = "own")]
     pub throwaway: Vec<String>,
 }
 

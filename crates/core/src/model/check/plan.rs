@@ -26,12 +26,13 @@ pub struct CheckPlan {
     /// How often one worker may try to repair a refuted result.
     pub repairs: u32,
     /// The earlier job since whose start the protected paths must be unchanged, if not this one.
+    #[serde(rename = "since")]
     pub baseline_job: Option<JobId>,
     /// How often the protected paths have been taken afresh, because their user may have changed them.
     #[serde(default)]
     pub renewals: u32,
     /// Whether the job only carries the plan for its own follow-ups, since it cannot change anything.
-    #[serde(default)]
+    #[serde(default, rename = "is_carried")]
     pub only_passed_on: bool,
 }
 
@@ -45,6 +46,7 @@ pub struct Check {
     /// How long the check may take.
     pub timeout: Duration,
     /// Directories besides the job's that it may write to, as the config has them.
+    #[serde(rename = "state")]
     pub writable_dirs: Vec<String>,
     /// Where the check runs, relative to the project's root, if not in the job's directory.
     #[serde(default)]
