@@ -80,8 +80,7 @@ pub fn main() -> ExitCode {
             ExitCode::from(130)
         }
         Err(problem) => {
-            let is_usage_error =
-                matches!(problem, CommandError::Refused(Refusal { is_usage_error: true, .. }));
+            let is_usage_error = matches!(&problem, CommandError::Refused(it) if it.kind.is_usage());
             out.error(&problem.to_string(), is_usage_error);
             ExitCode::from(if is_usage_error { 2 } else { 1 })
         }

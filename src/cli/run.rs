@@ -142,10 +142,8 @@ impl JobOptions {
 }
 
 impl Cli {
-    pub(super) async fn run(
-        self,
-        Run { task, mut lanes, route, cwd, new_session, options }: Run,
-    ) -> CommandResult {
+    pub(super) async fn run(self, run: Run) -> CommandResult {
+        let Run { task, mut lanes, route, cwd, new_session, options } = run;
         let wish = Some(route.into()).filter(|route| *route != Default::default());
         let task = Task { wish, cwd: Some(cwd), new_session, ..options.task(task)? };
         if lanes.len() > 1 {

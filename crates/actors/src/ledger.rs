@@ -125,7 +125,6 @@ fn compact(files: &dyn Ledgers, at: &LedgerPath, replaces: &[String], note: &Not
             return Ok(());
         }
     }
-    Err(Error::io("compact", &at.workspace.join(&at.file))(
-        "something else keeps writing to it; try again later",
-    ))
+    let path = at.workspace.join(&at.file);
+    Err(Error::io("compact", &path)("something else keeps writing to it; try again later"))
 }

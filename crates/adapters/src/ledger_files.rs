@@ -62,9 +62,7 @@ impl Ledgers for LedgerFiles {
             let after = stamp_of(&ledger.metadata()?);
             ledger.sync_data()?;
             if before.is_none() {
-                directory
-                    .ancestors()
-                    .try_for_each(|directory| os::sync_directory(&at.workspace.join(directory)))?;
+                directory.ancestors().try_for_each(|it| os::sync_directory(&at.workspace.join(it)))?;
             }
             // If someone else wrote meanwhile, no stamp stands for the notes that the caller knows of.
             let is_alone = after.0 == before.map_or(0, |(size, ..)| size) + text.len() as u64;

@@ -140,13 +140,10 @@ pub struct Refusal {
     pub message: String,
     /// The sort of error.
     pub kind: ErrorKind,
-    /// Whether the request or the config is at fault.
-    #[serde(rename = "usage")]
-    pub is_usage_error: bool,
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { message: error.to_string(), kind: error.kind(), is_usage_error: error.is_usage() }
+        Self { message: error.to_string(), kind: error.kind() }
     }
 }

@@ -49,10 +49,8 @@ fn annotations(tool: &str) -> ToolAnnotations {
 
 /// `tool`, for a host that cannot be woken, and shows us no subagents, messages or todos.
 pub fn reword(mut tool: host::Tool, session: &Session) -> host::Tool {
-    tool.description = tool
-        .description
-        .replace(NO_POLLING_ADVICE, "Wait with check_external_job.")
-        .replace(", open todos", "");
+    let description = tool.description.replace(NO_POLLING_ADVICE, "Wait with check_external_job.");
+    tool.description = description.replace(", open todos", "");
     let wait = duration_text(session.max_wait);
     let parameters = tool.parameters.get_mut("properties").and_then(Value::as_object_mut);
     for (name, schema) in parameters.into_iter().flatten() {

@@ -16,11 +16,8 @@ pub(crate) enum WorktreeClosing {
 
 impl WorktreeJobs<'_> {
     pub async fn close(mut self, closing: WorktreeClosing) -> Result<Vec<String>> {
-        let state = if closing == WorktreeClosing::Discard {
-            WorktreeState::Discarded
-        } else {
-            WorktreeState::Applied
-        };
+        let discards = closing == WorktreeClosing::Discard;
+        let state = if discards { WorktreeState::Discarded } else { WorktreeState::Applied };
         if !self.job.needs_closing(state, &self.sharers)? {
             return Ok(Vec::new());
         }

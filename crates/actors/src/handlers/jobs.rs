@@ -11,7 +11,7 @@ use laneway_core::{
     Error, Job, JobId, LaneId, Result,
     api::*,
     job::State,
-    model::{StallRecheckTrigger, task::check_message},
+    model::{StallRetryCause, task::check_message},
     ports::{Cursor, LogPage},
     prompt::notice,
     rules::{AttachLock, AttachableProduct, TerminalCommand, target},
@@ -199,7 +199,7 @@ impl Call {
         let job = self.job(id)?;
         // Whoever asks after a stalled job may well have just fixed its product.
         if *job.state() == State::Stalled {
-            self.shared.products.allow_stall_retry(&job.spec().executor.name(), StallRecheckTrigger::Asked);
+            self.shared.products.allow_stall_retry(&job.spec().executor.name(), StallRetryCause::Asked);
             self.shared.lanes.wake_parked().await;
         }
         self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)

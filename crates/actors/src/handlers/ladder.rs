@@ -6,7 +6,7 @@ use laneway_core::{
     base::{Caller, LaneAddress, Session, text::one_line},
     model::{
         Config, HealthUpdate, Ladder, Origin, Route, RouteChoice, RouteRequest, RouteTarget, Routing,
-        StallRecheckTrigger, Task, Tier, TierChange, TierEdit,
+        StallRetryCause, Task, Tier, TierChange, TierEdit,
     },
     view::{Model, Probe, TierView, route_stats},
 };
@@ -65,7 +65,7 @@ impl Handler for ClearTiers {
             let edit = TierEdit::new(self.id, TierChange::Set, json!({ "enabled": true }), self.own_ladder);
             call.perform(EditTier(edit)).await?;
         }
-        call.shared.products.allow_retries_on(tiers.iter().copied(), StallRecheckTrigger::Asked);
+        call.shared.products.allow_retries_on(tiers.iter().copied(), StallRetryCause::Asked);
         let updates: Vec<_> = tiers.iter().map(|tier| (tier.route.clone(), HealthUpdate::Cleared)).collect();
         call.shared.tier_health.learn(&updates).await?;
         call.shared.lanes.wake_live(LaneAddress::is_routed).await;

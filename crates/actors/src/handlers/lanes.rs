@@ -7,7 +7,7 @@ use laneway_core::{
     Failure, LaneId, Result,
     api::*,
     base::LaneAddress,
-    model::{Config, Lane, LaneChange, LaneEdit, Product, Stall, StallRecheckTrigger},
+    model::{Config, Lane, LaneChange, LaneEdit, Product, Stall, StallRetryCause},
     view::{LaneState, LaneView, ModelList, ProductStatus, QuotaView},
 };
 
@@ -90,7 +90,7 @@ impl Handler for Doctor {
             };
             status.problems.extend(failure.map(|failure| failure.message));
             if status.is_ready() {
-                products.allow_stall_retry(&product.id, StallRecheckTrigger::Asked);
+                products.allow_stall_retry(&product.id, StallRetryCause::Asked);
             }
             status
         };

@@ -6,8 +6,8 @@ use laneway_core::{
     Authority, Error, Job, LaneId, ProductId, Result,
     api::*,
     model::{
-        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, Routing,
-        StallRecheckTrigger, Task, Tier, Vars,
+        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, Routing, StallRetryCause,
+        Task, Tier, Vars,
     },
     prompt::Attachments,
     rules::{Admission, AdmissionInputs, Target, admission, target},
@@ -153,7 +153,7 @@ impl Call {
         let Shared { directories, products, .. } = &*self.shared;
         let (Target::Ladder(request) | Target::RoutedFollowUp(_, request)) = target else { return Ok(None) };
         if let SubmissionPurpose::Probe(tier) = purpose {
-            products.allow_retries_on([tier], StallRecheckTrigger::Asked);
+            products.allow_retries_on([tier], StallRetryCause::Asked);
             return Ok(Some(Routing::probe(tier.clone(), config.supa.rules)));
         }
         // The ladder is that of the directory where the work is, which for a session is its workspace.
@@ -163,10 +163,8 @@ impl Call {
             origin.cwd = directories.find(&origin, &cwd, &origin.cwd)?;
         }
         let tiers = directories.ladder(&origin, config).1;
-        products.allow_retries_on(
-            tiers,
-            if task.foreground { StallRecheckTrigger::Asked } else { StallRecheckTrigger::Routed },
-        );
+        let cause = if task.foreground { StallRetryCause::Asked } else { StallRetryCause::Routed };
+        products.allow_retries_on(tiers, cause);
         let mut routing = self.routing_among(config, tiers, request.clone()).await?;
         if self.rights.is_none() {
             routing.rule_out_subagents("it runs inside DSH");

@@ -68,10 +68,8 @@ impl InboxActor {
         Ok(reports)
     }
 
-    pub(super) async fn take(
-        &mut self,
-        TakeRequest { ids, summary, request }: TakeRequest,
-    ) -> Result<DrainedReports> {
+    pub(super) async fn take(&mut self, take: TakeRequest) -> Result<DrainedReports> {
+        let TakeRequest { ids, summary, request } = take;
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");
         let mut batch = records.batch();

@@ -6,7 +6,7 @@ use laneway_core::{
     Error, Job, JobId, ProductId, Result, StoreResult, Timestamp,
     base::limits,
     job::TextKind,
-    model::{Child, Environment, Product, StallRecheckTrigger, Task, Vars, config},
+    model::{Child, Environment, Product, StallRetryCause, Task, Vars, config},
     ports::Files,
     prompt::{Attachments, packet},
     records::Batch,
@@ -105,8 +105,7 @@ impl LaneActor {
 
     /// Whoever sends new work may well have just fixed what stalled the product.
     fn allow_product_retry(&mut self, job: &Job) {
-        let cause =
-            if job.spec().foreground { StallRecheckTrigger::Asked } else { StallRecheckTrigger::Queued };
+        let cause = if job.spec().foreground { StallRetryCause::Asked } else { StallRetryCause::Queued };
         let product = job.spec().executor.product();
         if product.is_some_and(|product| self.needs.products.allow_stall_retry(product, cause)) {
             self.queue.recheck_parked();

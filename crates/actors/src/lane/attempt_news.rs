@@ -28,7 +28,7 @@ impl LaneActor {
             }
             AttemptNews::Callback(entry) => {
                 let report = self.queue.edit(attempt.job, |job| job.take_callback(&entry)).flatten();
-                return report.map_or(Ok(()), |(kind, text)| self.write_to_parent(batch, kind, text));
+                return report.map_or(Ok(()), |(kind, text)| self.tell_parent(batch, kind, text));
             }
             // The lanes behind it would wait without a word, where they could be told or move to another tier.
             AttemptNews::OutOfReach => {
@@ -62,7 +62,7 @@ impl LaneActor {
         mut end: AttemptEnd,
         at: Timestamp,
     ) -> StoreResult<()> {
-        if let Some(claim) = &self.checkout {
+        if let Some(claim) = &self.claim {
             claim.end_writing();
         }
         if self.queue.get(id).and_then(|job| job.input().project.as_ref()).is_some_and(|it| it.is_checkout) {

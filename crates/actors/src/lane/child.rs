@@ -47,16 +47,11 @@ impl LaneActor {
         let departure =
             self.queue.edit(id, |job| job.finish_routed(end, &blame, &ladder, retry_delay, at)).flatten();
         departure
-            .map_or(Ok(()), |story| self.write_to_parent(batch, ReportKind::Retry, format!("{id}: {story}.")))
+            .map_or(Ok(()), |story| self.tell_parent(batch, ReportKind::Retry, format!("{id}: {story}.")))
     }
 
     /// A person's routed job has no parent, and so no reports.
-    pub(super) fn write_to_parent(
-        &self,
-        batch: &mut Batch,
-        kind: ReportKind,
-        text: String,
-    ) -> StoreResult<()> {
+    pub(super) fn tell_parent(&self, batch: &mut Batch, kind: ReportKind, text: String) -> StoreResult<()> {
         if let Some(child) = batch.child(self.address.id())? {
             self.post(batch, ChildReport::about(&child, kind, text, self.now()));
         }

@@ -46,7 +46,7 @@ impl LaneActor {
         let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.dispatch_enabled);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
             if self.attempt.is_none() {
-                (self.permit, self.child_permit, self.checkout) = (None, None, None);
+                (self.permit, self.child_permit, self.claim) = (None, None, None);
             }
             return Ok((None, next));
         };
@@ -65,7 +65,7 @@ impl LaneActor {
         let permit =
             parent.map(|it| self.child_permit.get_or_insert_with(|| child_limits.request(it, waker)));
         let is_under_cap = permit.is_none_or(|permit| permit.is_granted(config.supa.max_children));
-        self.checkout.take_if(|claim| !is_under_cap || claim.job != id);
+        self.claim.take_if(|claim| !is_under_cap || claim.job != id);
         let has_tools = setup.is_none_or(|setup| setup.product.traits.has_tools);
         let is_next = is_under_cap && (!has_tools || self.try_claim_checkout(id));
         let Some(WorkerSetup { product, .. }) = setup.filter(|_| is_next) else {
@@ -82,8 +82,8 @@ impl LaneActor {
     /// Whether the job can have its checkout now. Otherwise its record says whom it waits for.
     fn try_claim_checkout(&mut self, id: JobId) -> bool {
         let Some(job) = self.queue.get(id) else { return false };
-        self.checkout = self.checkout.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
-        let waits_for = self.checkout.as_ref().and_then(CheckoutClaim::waits_for);
+        self.claim = self.claim.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
+        let waits_for = self.claim.as_ref().and_then(CheckoutClaim::waits_for);
         if job.run().waits_for != waits_for {
             self.queue.edit(id, |job| job.wait_for_checkout(waits_for));
         }
@@ -119,7 +119,7 @@ impl LaneActor {
             thread.or_else(|| job.is_subagent().then(|| Child::subagent_id(self.address.id(), attempt)));
         let now = self.now();
         self.queue.edit(id, |job| job.start(thread, is_rebrief, now));
-        if let Some(claim) = &self.checkout {
+        if let Some(claim) = &self.claim {
             claim.begin_writing(batch);
         }
         let Some(job) = self.queue.get(id) else { return Ok(None) };

@@ -86,9 +86,9 @@ pub(crate) struct LaneActor {
     /// A child's place among the children of its parent, likewise.
     child_permit: Option<Permit>,
     /// The lane's job's place among those that write to the same checkout, likewise.
-    checkout: Option<CheckoutClaim>,
+    claim: Option<CheckoutClaim>,
     waker: Arc<Notify>,
-    wake_timer: Option<AbortOnDropHandle<()>>,
+    timer: Option<AbortOnDropHandle<()>>,
     /// The round in which the lane began to handle its latest message.
     round: WakeupRound,
 }
@@ -110,22 +110,11 @@ impl SupervisedActor for LaneActor {
         let permit = product.map(|product| needs.worker_limits.acquire_running(product.as_str(), &waker));
         let parent = running.and_then(|job| job.spec().owner.as_ref()).filter(|_| address.is_routed());
         let child_permit = parent.map(|parent| needs.child_limits.acquire_running(parent, &waker));
-        let checkout = running.and_then(|job| needs.checkout_claims.rejoin(job, &waker));
+        let claim = running.and_then(|job| needs.checkout_claims.rejoin(job, &waker));
 
-        let (attempt, wake_timer, round) = Default::default();
-        let mut lane = Self {
-            needs,
-            address,
-            myself,
-            queue,
-            attempt,
-            permit,
-            child_permit,
-            checkout,
-            waker,
-            wake_timer,
-            round,
-        };
+        let (attempt, timer, round) = Default::default();
+        let mut lane =
+            Self { needs, address, myself, queue, attempt, permit, child_permit, claim, waker, timer, round };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.needs.records.last_started(lane.address.id())?.iter().chain(lane.queue.iter()) {
             lane.needs.watchers.publish(&Arc::new(job.clone()));
@@ -278,7 +267,7 @@ impl LaneActor {
         let has_missed_change = self.needs.wakeups.record(&self.address, self.round, parked);
         let time_left =
             if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(self.now())) };
-        let is_in_line = (self.permit.is_some() || self.child_permit.is_some() || self.checkout.is_some())
+        let is_in_line = (self.permit.is_some() || self.child_permit.is_some() || self.claim.is_some())
             && self.attempt.is_none();
         let (myself, waker) = (self.myself.clone(), Arc::clone(&self.waker));
         let pause = time_left.map_or(LONGEST_SLEEP, |left| left.min(LONGEST_SLEEP));
@@ -286,6 +275,6 @@ impl LaneActor {
             let _ = tokio::time::timeout(pause, waker.notified()).await;
             let _ = myself.cast(Message::Wake(None));
         };
-        self.wake_timer = (is_in_line || is_parked || time.is_some()).then(|| spawn_owned(wake));
+        self.timer = (is_in_line || is_parked || time.is_some()).then(|| spawn_owned(wake));
     }
 }

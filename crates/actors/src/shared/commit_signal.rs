@@ -18,13 +18,8 @@ impl Store for NotifyingStore {
         self.0.get(key)
     }
 
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> StoreResult<Vec<(String, Vec<u8>)>> {
-        self.0.scan(keys, direction, limit)
+    fn scan(&self, keys: Range<&str>, order: Direction, limit: usize) -> StoreResult<Vec<(String, Vec<u8>)>> {
+        self.0.scan(keys, order, limit)
     }
 
     async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> StoreResult<()> {

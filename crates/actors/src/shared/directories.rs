@@ -60,15 +60,10 @@ impl Directories {
         nearest.map_or((None, &config.supa.ladder), |(directory, key, tiers)| (Some((directory, key)), tiers))
     }
 
-    /// The checkout of `directory` as it is now, which is kept for the worktrees with these `names`.
-    pub async fn snapshot(
-        &self,
-        origin: &Origin,
-        directory: &Path,
-        names: &[&str],
-    ) -> Result<Option<Snapshot>> {
-        access::check_checkout(&origin.caller, directory)?;
-        self.workdirs.snapshot(directory, names, &origin.env).await
+    /// The checkout of `dir` as it is now, which is kept for the worktrees with these `names`.
+    pub async fn snapshot(&self, origin: &Origin, dir: &Path, names: &[&str]) -> Result<Option<Snapshot>> {
+        access::check_checkout(&origin.caller, dir)?;
+        self.workdirs.snapshot(dir, names, &origin.env).await
     }
 
     /// Gives `admission` a new worktree of its directory.

@@ -10,8 +10,8 @@ use std::{
 use laneway_core::{
     Failure, ProductId, StoreResult, Timestamp,
     model::{
-        Account, Config, Environment, Ladder, Lane, Product, QuotaReading, Routing, Stall,
-        StallRecheckTrigger, Tier, TierFacts, Vars, environment::endpoints,
+        Account, Config, Environment, Ladder, Lane, Product, QuotaReading, Routing, Stall, StallRetryCause,
+        Tier, TierFacts, Vars, environment::endpoints,
     },
     ports::{Clock, Products},
     records::Records,
@@ -87,17 +87,13 @@ impl ProductStates {
     }
 
     /// Lets the next job try a stalled product at once, if `cause` allows. Says whether it will.
-    pub fn allow_stall_retry(&self, product: &ProductId, cause: StallRecheckTrigger) -> bool {
+    pub fn allow_stall_retry(&self, product: &ProductId, cause: StallRetryCause) -> bool {
         let retry = |any, stall: &mut Stall| stall.retry_now(cause, self.clock.now()) || any;
         self.with(product, |state| state.stalls.values_mut().fold(false, retry))
     }
 
     /// Lets the stalled products of `tiers` be tried again, if `cause` allows.
-    pub fn allow_retries_on<'a>(
-        &self,
-        tiers: impl IntoIterator<Item = &'a Tier>,
-        cause: StallRecheckTrigger,
-    ) {
+    pub fn allow_retries_on<'a>(&self, tiers: impl IntoIterator<Item = &'a Tier>, cause: StallRetryCause) {
         for product in tiers.into_iter().filter_map(|tier| tier.route.product()) {
             self.allow_stall_retry(product, cause);
         }

@@ -114,10 +114,8 @@ fn registry<M: SupervisedActor>(
     with_work: KeysWithWork<M>,
 ) -> ChildStarter {
     let (needs, clock) = (Arc::new(shared.into()), Arc::clone(&shared.clock));
-    start(
-        || Registry(PhantomData),
-        Arc::new(RegistryArguments { address: address.clone(), needs, clock, with_work }),
-    )
+    let arguments = RegistryArguments { address: address.clone(), needs, clock, with_work };
+    start(|| Registry(PhantomData), Arc::new(arguments))
 }
 
 fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> ChildStarter {

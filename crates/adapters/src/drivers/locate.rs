@@ -63,7 +63,7 @@ fn newest_under_roots(bin: &ProgramSearch, env: &Vars) -> Option<PathBuf> {
 }
 
 /// Reads the `bin` of an entry in the config's `products`.
-pub fn read_program_search(node: &Node) -> ProgramSearch {
+pub fn parse_search(node: &Node) -> ProgramSearch {
     let names = if node.is_set() { node.get("names").required().non_empty_strings() } else { Vec::new() };
     if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {
         node.get("names")

@@ -101,7 +101,7 @@ impl Undoer<'_> {
                 && before.has_changed(setting, path, file)
                 && !self.accept(path, Some(&FileContent::of(path, file)));
             if is_jobs_change {
-                self.note(path, self.move_to_job_directory(setting, path, file));
+                self.note(path, self.move_to_job_dir(setting, path, file));
             }
             !is_jobs_change
         });
@@ -136,12 +136,7 @@ impl Undoer<'_> {
 
     /// Moves a file to the job's directory, under a name which no program takes for a setting. A config of git's
     /// keeps the entries that run nothing.
-    fn move_to_job_directory(
-        &self,
-        setting: &SettingsPath,
-        path: &Path,
-        file: &fs::Metadata,
-    ) -> io::Result<()> {
+    fn move_to_job_dir(&self, setting: &SettingsPath, path: &Path, file: &fs::Metadata) -> io::Result<()> {
         let name = path.to_string_lossy().replace(['/', '\\', ':'], "%");
         let name = format!("{}{}", FileStamp::of(file).changed_at, text::tail(&name, 200));
         let keep = || {

@@ -51,7 +51,7 @@ pub struct KeeperPool {
     home: Home,
     driver: Arc<dyn Driver>,
     binary: Option<PathBuf>,
-    custom_products: Vec<ProductId>,
+    custom: Vec<ProductId>,
     tasks: Mutex<HashMap<String, KeeperTask>>,
     idle: IdleKeepers,
 }
@@ -80,14 +80,7 @@ impl KeeperPool {
     /// With the path of a `laneway` binary, keepers are processes that outlive this one. Without, and for
     /// the `custom` products, they are tasks that use `driver`.
     pub fn new(home: Home, driver: Arc<dyn Driver>, binary: Option<PathBuf>, custom: Vec<ProductId>) -> Self {
-        Self {
-            home,
-            driver,
-            binary,
-            custom_products: custom,
-            tasks: Mutex::default(),
-            idle: IdleKeepers::default(),
-        }
+        Self { home, driver, binary, custom, tasks: Mutex::default(), idle: IdleKeepers::default() }
     }
 
     /// Connects to the keeper called `name`, if it is running. Also says whether it is outdated.
@@ -125,7 +118,7 @@ impl KeeperPool {
     }
 
     async fn start(&self, name: &str, product: &ProductId) -> io::Result<StartupStatus> {
-        if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom_products.contains(product)) {
+        if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom.contains(product)) {
             let mut command = Command::new(os::binary::runnable(binary));
             command.arg("keeper").arg(self.home.path()).arg(name);
             // Workers bring their own environment, and this process's may hold secrets.

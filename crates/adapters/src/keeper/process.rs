@@ -81,14 +81,11 @@ pub(super) fn socket(home: &Home, name: &str) -> Socket {
 }
 
 /// Carries messages between a socket and a channel until either closes. What was sent still goes out.
-pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(
-    lines: LineSocket,
-    channel: Channel<Out, In>,
-) {
+pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(lines: LineSocket, peer: Channel<Out, In>) {
     let parts = lines.into_parts();
     let (reader, writer) = tokio::io::split(parts.io);
     let (mut writer, mut reader) = json_lines::open(writer, io::Cursor::new(parts.read_buf).chain(reader));
-    let Channel { sender, mut receiver } = channel;
+    let Channel { sender, mut receiver } = peer;
     let inbound = async {
         while let Ok(line) = reader.line().await {
             match serde_json::from_slice(&line) {

@@ -69,13 +69,10 @@ pub fn peer_of(Stream::UdSocket(stream): &Stream) -> Option<u32> {
     stream.inner().peer_cred().ok()?.pid()?.try_into().ok().filter(|pid| *pid != 0)
 }
 
-/// Gives an HTTP client TLS that trusts the system's certificates, and those in the file `more_roots`.
+/// Gives an HTTP client TLS that trusts the system's certificates, and those in the file `roots`.
 #[cfg(feature = "chat")]
 #[expect(deprecated, reason = "ring lacks only post-quantum key exchange; Cargo.toml says why it is chosen")]
-pub fn with_tls(
-    client: reqwest::ClientBuilder,
-    more_roots: Option<&str>,
-) -> io::Result<reqwest::ClientBuilder> {
+pub fn with_tls(client: reqwest::ClientBuilder, roots: Option<&str>) -> io::Result<reqwest::ClientBuilder> {
     use std::sync::Arc;
 
     use rustls::pki_types::{CertificateDer, pem::PemObject};
@@ -84,7 +81,7 @@ pub fn with_tls(
     let read = |path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>();
     let read =
         |path| read(path).map_err(|error| io::Error::other(format!("the certificates in {path}: {error}")));
-    let roots = more_roots.map_or(Ok(Vec::new()), read)?;
+    let roots = roots.map_or(Ok(Vec::new()), read)?;
     // The provider is not installed for the whole process, since that choice is an embedder's.
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Verifier::new_with_extra_roots(roots, Arc::clone(&provider)).map_err(io::Error::other)?;

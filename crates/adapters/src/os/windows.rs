@@ -61,10 +61,7 @@ pub fn peer_of(stream: &Stream) -> Option<u32> {
 
 /// Gives an HTTP client the system's TLS, which takes its certificates from the system alone.
 #[cfg(feature = "chat")]
-pub fn with_tls(
-    client: reqwest::ClientBuilder,
-    _more_roots: Option<&str>,
-) -> io::Result<reqwest::ClientBuilder> {
+pub fn with_tls(client: reqwest::ClientBuilder, _roots: Option<&str>) -> io::Result<reqwest::ClientBuilder> {
     Ok(client.tls_backend_native())
 }
 

@@ -65,11 +65,8 @@ impl Database {
 
     /// The last commit and the log's length. Only the copy knows the size of the records.
     pub fn header(&self) -> io::Result<CommitHeader> {
-        Ok(CommitHeader {
-            commit: self.last_commit(),
-            log_bytes: self.log.metadata()?.len(),
-            record_bytes: 0,
-        })
+        let log_bytes = self.log.metadata()?.len();
+        Ok(CommitHeader { commit: self.last_commit(), log_bytes, record_bytes: 0 })
     }
 
     pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, DbError> {

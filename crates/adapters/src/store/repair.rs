@@ -88,11 +88,8 @@ fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(St
     if is_complete || (copied.is_whole && is_copy_newer) {
         return Ok((copied.contents, is_complete));
     }
-    let (mut contents, newer) = if is_copy_newer {
-        (StoreContents::new(), copied.contents)
-    } else {
-        (copied.contents, StoreContents::new())
-    };
+    let none = StoreContents::new();
+    let (mut contents, newer) = if is_copy_newer { (none, copied.contents) } else { (copied.contents, none) };
     pages::replay(&log.salvage(0, |message| Some(message.to_vec()))?, &mut contents);
     contents.extend(newer);
     contents.remove(COMMIT_KEY);

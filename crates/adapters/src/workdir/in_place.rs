@@ -107,10 +107,8 @@ impl<'a> InPlace<'a> {
         };
         start.left = Some(recording.capture.commit.clone());
         self.save(&start)?;
-        let changed = start
-            .large
-            .iter()
-            .filter(|(name, stamp)| FileStamp::at(&self.checkout.root.join(name)) != *stamp);
+        let root = &self.checkout.root;
+        let changed = start.large.iter().filter(|(name, stamp)| FileStamp::at(&root.join(name)) != *stamp);
         missing.extend(changed.map(|(name, _)| name.clone()));
         missing.truncate(limits::REMARKS);
         let text = "too large for the diff, so `undo` leaves them as they are";

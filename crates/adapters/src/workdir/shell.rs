@@ -99,25 +99,20 @@ impl<'a> Shell<'a> {
         let roots = [&writable[..], std::slice::from_ref(&workdir.cwd)].concat();
         let jobs = guards::read_only_job_dirs(&workdir.spec.out_dir, &roots, &env);
         let frozen = [workdir.watch.frozen(), git.as_slice(), &jobs].concat();
-        let (mut mounts, mut shown, mut out_of_sight) = (Vec::new(), Vec::new(), hidden.clone());
+        let (mut mounts, mut shown, mut covered) = (Vec::new(), Vec::new(), hidden.clone());
         // Whatever still names the checkout then gets the worktree, or else fails loudly.
         if let Some((slot, checkout)) = workdir.slot_and_checkout() {
             if os::confine::can_mount() {
                 mounts =
                     overlay::prepare(slot, checkout).map_err(Error::io("make links in", &slot.directory))?;
             } else {
-                out_of_sight.push(checkout.to_owned());
+                covered.push(checkout.to_owned());
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
             }
         }
         let access = SandboxAccess::new(authority, &workdir.cwd, &writable, workdir.home.outermost_path());
-        let access = SandboxAccess {
-            hidden: &out_of_sight,
-            shown: &shown,
-            frozen: &frozen,
-            mounts: &mounts,
-            ..access
-        };
+        let access =
+            SandboxAccess { hidden: &covered, shown: &shown, frozen: &frozen, mounts: &mounts, ..access };
         let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
         hidden.retain(|path| !credentials::is_record(path, workdir.home.outermost_path()));

@@ -119,15 +119,13 @@ impl RemoteRepository {
             Some(tree) => self.git.commit(&tree, None, BASE_MESSAGE).await?,
             None => self.trees.base.clone(),
         };
+        let latest = &self.trees.latest;
         Ok(Worktree {
             path,
             pool: worktree.pool.is_some().then(|| project.data_dir.join(layout::SLOTS)),
             base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
             // The commit of a rebase is known there only, and its files come as the latest work.
-            rebased: worktree
-                .rebased
-                .clone()
-                .map(|it| RebasedWork { commit: self.trees.latest.clone(), ..it }),
+            rebased: worktree.rebased.clone().map(|it| RebasedWork { commit: latest.clone(), ..it }),
             capture: None,
             ..worktree.clone()
         })

@@ -65,11 +65,7 @@ impl Connection {
             .is_none_or(|last| !Arc::ptr_eq(&last.config, &inputs.config) || last.lanes != inputs.lanes)
         {
             let catalogue = tools::catalogue(&inputs.config, &inputs.lanes);
-            if last
-                .inputs
-                .as_ref()
-                .is_none_or(|last| tools::catalogue(&last.config, &last.lanes) != catalogue)
-            {
+            if last.inputs.as_ref().is_none_or(|it| tools::catalogue(&it.config, &it.lanes) != catalogue) {
                 self.host.send(&Command::Catalogue(catalogue));
             }
         }

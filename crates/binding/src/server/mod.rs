@@ -59,7 +59,7 @@ impl Server {
                     // The client of a request that panicked would wait for ever.
                     Some((id, ended)) = tasks.join_next() => if ended.is_err_and(|error| error.is_panic()) {
                         let message = "the daemon panicked on this request, which is a bug in Laneway; see daemon.log in the home";
-                        connection.refuse(id, Refusal { message: message.into(), kind: ErrorKind::Unavailable, is_usage_error: false });
+                        connection.refuse(id, Refusal { message: message.into(), kind: ErrorKind::Unavailable });
                     },
                 }
             }

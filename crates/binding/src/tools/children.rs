@@ -60,10 +60,8 @@ impl Call<'_> {
         Ok(format!("The level of {agent_id} is {level}."))
     }
 
-    pub(super) async fn supply(
-        &self,
-        SupplyContextArgs { agent_id, text }: SupplyContextArgs,
-    ) -> Result<ToolReply> {
+    pub(super) async fn supply(&self, args: SupplyContextArgs) -> Result<ToolReply> {
+        let SupplyContextArgs { agent_id, text } = args;
         let job = self.call(SupplyContext { child: agent_id, text }).await?;
         Ok(ToolReply { job: Some((&job).into()), ..format!("{} gets it in {}.", job.lane, job.id).into() })
     }

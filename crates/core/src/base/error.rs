@@ -112,6 +112,13 @@ pub enum ErrorKind {
     Io,
 }
 
+impl ErrorKind {
+    /// Whether the request or the config is at fault.
+    pub fn is_usage(self) -> bool {
+        matches!(self, Self::Invalid | Self::Config | Self::NotFound | Self::WrongState)
+    }
+}
+
 /// The error of a library or of the system that is behind an [`Error`].
 #[derive(Debug, Clone, Deref, Display)]
 #[deref(forward)]
@@ -163,10 +170,7 @@ impl Error {
 
     /// Whether the request or the config is at fault, so that repeating it cannot help.
     pub fn is_usage(&self) -> bool {
-        matches!(
-            self.kind(),
-            ErrorKind::Invalid | ErrorKind::Config | ErrorKind::NotFound | ErrorKind::WrongState
-        )
+        self.kind().is_usage()
     }
 
     /// For `map_err`: a file operation failed.

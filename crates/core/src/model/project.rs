@@ -100,15 +100,10 @@ impl Repo {
 }
 
 impl Project {
-    /// Gives the project the nearest of the config's `repos` around `directory`. `locate` finds a key's real path.
-    pub fn choose_repo(
-        &mut self,
-        directory: &Path,
-        repos: &[Repo],
-        locate: impl Fn(&str) -> Option<PathBuf>,
-    ) {
+    /// Gives the project the nearest of the config's `repos` around `dir`. `locate` finds a key's real path.
+    pub fn choose_repo(&mut self, dir: &Path, repos: &[Repo], locate: impl Fn(&str) -> Option<PathBuf>) {
         let located = repos.iter().filter_map(|repo| Some((locate(&repo.key)?, repo)));
-        let around: Vec<_> = located.filter(|(path, _)| directory.starts_with(path)).collect();
+        let around: Vec<_> = located.filter(|(path, _)| dir.starts_with(path)).collect();
         let nearest = around.iter().map(|(path, _)| path).max_by_key(|path| path.components().count());
         self.repo = nearest.and_then(|nearest| {
             let spellings =

@@ -23,7 +23,7 @@ pub struct Stall {
 
 /// What suggests that someone has fixed a stalled product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum StallRecheckTrigger {
+pub enum StallRetryCause {
     /// Someone asks for the product, or waits for its job.
     Asked,
     /// A job was queued in the background. These come in bursts.
@@ -54,11 +54,11 @@ impl Stall {
     }
 
     /// Lets the next job try the product at once, unless it has refused too lately for `cause`. Says whether it will.
-    pub fn retry_now(&mut self, cause: StallRecheckTrigger, now: Timestamp) -> bool {
+    pub fn retry_now(&mut self, cause: StallRetryCause, now: Timestamp) -> bool {
         let rest = match cause {
-            StallRecheckTrigger::Asked => Duration::ZERO,
-            StallRecheckTrigger::Queued => Duration::from_secs(5),
-            StallRecheckTrigger::Routed => Duration::from_mins(1),
+            StallRetryCause::Asked => Duration::ZERO,
+            StallRetryCause::Queued => Duration::from_secs(5),
+            StallRetryCause::Routed => Duration::from_mins(1),
         };
         let has_rested = now.since(self.at) >= rest;
         if has_rested {
@@ -74,14 +74,10 @@ impl Stall {
     }
 }
 
-/// The products that stall when `product` fails with `failure`. A machine that is out of reach stalls `all` of its own.
-pub fn stalled_products<'a>(
-    product: &'a ProductId,
-    failure: &Failure,
-    all: &'a [Product],
-) -> Vec<&'a ProductId> {
+/// The products that stall when `id` fails with `failure`. A machine that is out of reach stalls `all` of its own.
+pub fn stalled_products<'a>(id: &'a ProductId, failure: &Failure, all: &'a [Product]) -> Vec<&'a ProductId> {
     let is_cut_off =
-        |other: &&ProductId| failure.kind == FailureKind::Unreachable && other.machine() == product.machine();
-    let stalled = all.iter().map(|other| &other.id).filter(is_cut_off).chain([product]);
+        |other: &&ProductId| failure.kind == FailureKind::Unreachable && other.machine() == id.machine();
+    let stalled = all.iter().map(|other| &other.id).filter(is_cut_off).chain([id]);
     stalled.filter(|_| failure.kind.stalls_product()).collect()
 }

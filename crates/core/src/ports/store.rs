@@ -13,13 +13,8 @@ pub trait Store: Send + Sync {
     /// One value.
     fn get(&self, key: &str) -> StoreResult<Option<Vec<u8>>>;
 
-    /// The first `limit` entries of a range, taken in `direction`.
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> StoreResult<Vec<(String, Vec<u8>)>>;
+    /// The first `limit` entries of a range, taken in `order`.
+    fn scan(&self, keys: Range<&str>, order: Direction, limit: usize) -> StoreResult<Vec<(String, Vec<u8>)>>;
 
     /// Applies all of `writes` or none, in order, and returns once they would survive a power cut. `None`
     /// removes a key. A value can be as large as a task.

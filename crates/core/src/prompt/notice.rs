@@ -21,14 +21,8 @@ impl Notice {
         if job.has_ended() {
             lines.push(format!("Read all of it with check_external_job (job_id \"{}\").", job.id));
         }
-        Some(Self {
-            id: job.notice_id()?,
-            owner: job.spec().owner.clone()?,
-            seq,
-            job: Some((job.id, view.status)),
-            summary,
-            text: lines.join("\n"),
-        })
+        let (id, owner) = (job.notice_id()?, job.spec().owner.clone()?);
+        Some(Self { id, owner, seq, job: Some((job.id, view.status)), summary, text: lines.join("\n") })
     }
 }
 
@@ -73,13 +67,7 @@ impl Group {
             parts.push(lines.collect::<Vec<_>>().join("\n"));
         }
         parts.push("Read all of each with check_external_job.".into());
-        Some(Notice {
-            id: self.notice_id(),
-            owner: first.spec().owner.clone()?,
-            seq,
-            job: Some((first.id, first.status())),
-            summary,
-            text: parts.join("\n\n"),
-        })
+        let (owner, job) = (first.spec().owner.clone()?, Some((first.id, first.status())));
+        Some(Notice { id: self.notice_id(), owner, seq, job, summary, text: parts.join("\n\n") })
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attachments, ExcerptPart};
+use super::{Attachments, Excerpt, ExcerptPart};
 use crate::{
     base::text::{clip, fenced, head, listed},
     model::{FoundNotes, InlineLimits, PackLimits, Task},
@@ -88,10 +88,8 @@ impl ContextPack {
         messages: &[String],
     ) -> Vec<String> {
         self.room = self.room.saturating_sub(attachments.files.iter().map(|file| file.text.len()).sum());
-        let cut_files = attachments
-            .files
-            .iter()
-            .filter(|file| matches!(file.part, ExcerptPart::Start(_) | ExcerptPart::OverBudget));
+        let is_cut = |file: &&Excerpt| matches!(file.part, ExcerptPart::Start(_) | ExcerptPart::OverBudget);
+        let cut_files = attachments.files.iter().filter(is_cut);
         self.cuts.extend(cut_files.map(|file| format!("the end of {}", file.path.display())));
         let digest = self.fit("the digest", digest.map(FoundNotes::digest).unwrap_or_default());
 

@@ -147,12 +147,8 @@ impl Records {
         let mut ids = BTreeSet::new();
         for index in indexes {
             let from = filter.before.map(|id| format!("{index}{}", number(id)));
-            let newest = self.iter::<IndexEntry>(
-                &index,
-                from.as_deref(),
-                Direction::Backward,
-                filter.limit.clamp(8, 1024),
-            );
+            let page = filter.limit.clamp(8, 1024);
+            let newest = self.iter::<IndexEntry>(&index, from.as_deref(), Direction::Backward, page);
             for entry in newest.filter_ok(|(_, entry)| entry.matches(filter)).take(filter.limit) {
                 ids.insert(entry?.1.id);
             }

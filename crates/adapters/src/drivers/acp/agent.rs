@@ -131,9 +131,6 @@ pub(super) fn agent(node: &Node) -> Agent {
         asking: setup(Vec::new(), acp.get("mode").text()),
         state: acp.get("state").strings(),
         login: acp.get("login").text(),
-        ..Agent::new(
-            locate::read_program_search(node.get("bin").required()),
-            setup(acp.get("args").strings(), None),
-        )
+        ..Agent::new(locate::parse_search(node.get("bin").required()), setup(acp.get("args").strings(), None))
     }
 }

@@ -42,7 +42,7 @@ use super::{
     program_query::ProgramQuery,
     settings::{self, merge_missing},
     warm::{
-        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, sign_in_advice,
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, login_advice,
     },
     words,
     worker_files::WorkerFiles,
@@ -79,11 +79,8 @@ impl Driver for ClaudeDriver {
     fn traits(&self, _: &Product) -> Traits {
         // The desktop app keeps a copy for each version there.
         let roots = words("%APPDATA%/Claude/claude-code");
-        let bin = ProgramSearch {
-            roots,
-            depth: 2,
-            ..ProgramSearch::named("claude", "npm install -g @anthropic-ai/claude-code")
-        };
+        let on_path = ProgramSearch::named("claude", "npm install -g @anthropic-ai/claude-code");
+        let bin = ProgramSearch { roots, depth: 2, ..on_path };
         let unwritable = &[".claude", ".mcp.json"];
         let own =
             OwnSandbox { unwritable, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
@@ -350,7 +347,7 @@ fn unknown_speed(turn: &Turn) -> Option<String> {
 }
 
 fn advice(product: &Product) -> String {
-    sign_in_advice(product, "claude auth login", "ANTHROPIC_API_KEY")
+    login_advice(product, "claude auth login", "ANTHROPIC_API_KEY")
 }
 
 fn image_block(Image { media_type, base64 }: Image) -> Value {

@@ -45,7 +45,7 @@ use super::{
     program_query::ProgramQuery,
     vendor_sandbox::EditablePaths,
     warm::{
-        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, sign_in_advice,
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, login_advice,
     },
     words,
     worker_files::WorkerFiles,
@@ -76,16 +76,13 @@ impl Driver for CodexDriver {
         let roots = words("%LOCALAPPDATA%/OpenAI/Codex/bin %USERPROFILE%/.codex/plugins");
         let on_path = ProgramSearch::named("codex", "npm install -g @openai/codex");
         let unwritable = &[".agents", ".codex"];
+        let own = OwnSandbox { unwritable, refusal_ends_command: true, ..OwnSandbox::default() };
         Traits {
             bin: Some(ProgramSearch { roots, depth: 2, ..on_path }),
             // Its shared server would outlive the terminal, and has an environment of its own.
             attach: Attach::with("resume --no-daemon --cd .", "CODEX_HOME"),
             max_concurrent: MAX_PLAN_WORKERS,
-            sandbox: Sandbox::Own(OwnSandbox {
-                unwritable,
-                refusal_ends_command: true,
-                ..OwnSandbox::default()
-            }),
+            sandbox: Sandbox::Own(own),
             project_settings: project::SETTINGS.map(String::from).into(),
             is_always_listed: true,
             ..Traits::default()
@@ -362,7 +359,7 @@ async fn call(pipe: &mut JsonPipe, method: &str, params: Value) -> Result<Value,
 }
 
 fn advice(product: &Product) -> String {
-    sign_in_advice(product, "codex login", "the provider's `env_key`")
+    login_advice(product, "codex login", "the provider's `env_key`")
 }
 
 /// Starts a process for one request.

@@ -506,10 +506,8 @@ impl TurnProtocol for CodexTurn<'_> {
 
     fn is_concluding(&self) -> bool {
         let has_more = self.unheard > 0 || self.owes_reply || !self.questions.is_empty();
-        self.concluding
-            && !has_more
-            && !self.background.keeps_model_busy()
-            && self.background.names().is_empty()
+        let is_quiet = !self.background.keeps_model_busy() && self.background.names().is_empty();
+        self.concluding && !has_more && is_quiet
     }
 
     fn finish(self, io: &mut TurnIo) -> Option<Failure> {

@@ -72,13 +72,11 @@ pub fn warn_of_stopped(names: &[String], link: &dyn Link) {
 ///
 /// Products start a server as a child in their own session. They run a command in a new session, or through a
 /// shell, whose background commands are orphans once it has exited.
-fn commands(worker_processes: &[WorkerProcess], own: &HashSet<u32>) -> Vec<String> {
-    let children = |pid| worker_processes.iter().filter(move |it| it.parent == Some(pid));
-    let mut servers: Vec<_> = worker_processes.iter().filter(|it| own.contains(&it.pid)).collect();
-    let mut rest: Vec<_> = worker_processes
-        .iter()
-        .filter(|it| !own.contains(&it.pid) && is_orphan(it, worker_processes))
-        .collect();
+fn commands(processes: &[WorkerProcess], own: &HashSet<u32>) -> Vec<String> {
+    let children = |pid| processes.iter().filter(move |it| it.parent == Some(pid));
+    let mut servers: Vec<_> = processes.iter().filter(|it| own.contains(&it.pid)).collect();
+    let mut rest: Vec<_> =
+        processes.iter().filter(|it| !own.contains(&it.pid) && is_orphan(it, processes)).collect();
     while let Some(server) = servers.pop() {
         for child in children(server.pid).filter(|it| !own.contains(&it.pid)) {
             if is_waiting_shell(child) {
@@ -104,8 +102,8 @@ fn commands(worker_processes: &[WorkerProcess], own: &HashSet<u32>) -> Vec<Strin
     commands
 }
 
-fn is_orphan(member: &WorkerProcess, worker_processes: &[WorkerProcess]) -> bool {
-    worker_processes.iter().all(|it| Some(it.pid) != member.parent)
+fn is_orphan(member: &WorkerProcess, processes: &[WorkerProcess]) -> bool {
+    processes.iter().all(|it| Some(it.pid) != member.parent)
 }
 
 fn is_shell(member: &WorkerProcess) -> bool {
@@ -125,14 +123,13 @@ mod tests {
     /// Each row has a process's id, parent, session and command line. The worker, 10, had started 11.
     fn check(rows: &[(u32, u32, u32, &str)], expected: &[&str]) {
         let before = [(10, 2, 2, "agent"), (11, 10, 11, "early-server")];
-        let worker_processes =
-            before.iter().chain(rows).map(|&(pid, parent, session, command)| WorkerProcess {
-                pid,
-                parent: Some(parent),
-                session: Some(session),
-                command: command.split(' ').map(str::to_owned).collect(),
-            });
-        assert_eq!(commands(&Vec::from_iter(worker_processes), &[10, 11].into()), expected);
+        let processes = before.iter().chain(rows).map(|&(pid, parent, session, command)| WorkerProcess {
+            pid,
+            parent: Some(parent),
+            session: Some(session),
+            command: command.split(' ').map(str::to_owned).collect(),
+        });
+        assert_eq!(commands(&Vec::from_iter(processes), &[10, 11].into()), expected);
     }
 
     #[test]

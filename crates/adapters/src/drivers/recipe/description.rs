@@ -150,7 +150,7 @@ fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {
 pub(super) fn recipe(node: &Node) -> Recipe {
     let stdin = node.get("stdin").flag().unwrap_or(false);
     Recipe {
-        bin: locate::read_program_search(node.get("bin").required()),
+        bin: locate::parse_search(node.get("bin").required()),
         args: args(&node.get("args"), stdin),
         stdin,
         output: output(&node.get("output")),

@@ -132,7 +132,7 @@ impl StartContext<'_> {
 }
 
 /// How to get `product` signed in. `key` is the variable that can stand in for a login.
-pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
+pub fn login_advice(product: &Product, command: &str, key: &str) -> String {
     // Without these, the command would sign another account in.
     let homes =
         product.env.0.iter().filter(|(name, _)| name.ends_with("_HOME") || name.ends_with("_CONFIG_DIR"));

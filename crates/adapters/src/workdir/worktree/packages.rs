@@ -6,17 +6,13 @@ use laneway_core::base::text::has_word;
 
 use crate::{toolchains::read_text, workdir::file_kind::is_dependencies};
 
-/// Whether the lines that `patch` adds name any of the packages that the changed files `installed` in `top` belong to.
+/// Whether the lines that `patch` adds name any of the packages that the changed `files` in `top` belong to.
 /// The others then pass for what that one needs.
-pub(super) fn are_declared<'a>(
-    top: &Path,
-    patch: &str,
-    mut installed: impl Iterator<Item = &'a Path>,
-) -> bool {
+pub(super) fn are_declared<'a>(top: &Path, patch: &str, mut files: impl Iterator<Item = &'a Path>) -> bool {
     let added = patch.lines().filter(|line| line.starts_with('+') && !line.starts_with("+++"));
     let added = normalize(&added.collect::<Vec<_>>().join("\n"));
     let mut last = None;
-    installed.any(|file| {
+    files.any(|file| {
         // All that a new directory of packages holds is new, and it is named as a whole.
         if is_dependencies(&top.join(file)) {
             return !added.is_empty();

@@ -10,11 +10,7 @@ use super::WorktreeRef;
 use crate::workdir::git::{Git, Merge, fields, lossy};
 
 /// Merges the work that `worktree` has on record onto `base`, unless that has the files of its present one.
-pub(in crate::workdir) async fn rebase(
-    git: Git,
-    worktree: &Worktree,
-    base: &Snapshot,
-) -> Result<Option<Rebase>> {
+pub async fn rebase(git: Git, worktree: &Worktree, base: &Snapshot) -> Result<Option<Rebase>> {
     if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
         return Ok(None);
     }

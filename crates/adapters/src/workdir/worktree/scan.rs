@@ -106,15 +106,15 @@ impl<'a> WorktreeScan<'a> {
     /// changes that no diff holds are taken out, with what checks have built on them.
     pub async fn set_aside(&self, has_setup: bool) -> Result<Option<SetAsideFiles<'_>>> {
         // Whether the ignored files that the worktree began with are the checkout's, and not those that `setup` made.
-        let has_copied_ignored =
+        let copies_ignored =
             !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup;
-        let keeps_packages = self.keeps_packages(has_copied_ignored).await?;
-        if self.unapplied(&self.outside_diff, has_copied_ignored, keeps_packages).is_empty() {
+        let keeps_packages = self.keeps_packages(copies_ignored).await?;
+        if self.unapplied(&self.outside_diff, copies_ignored, keeps_packages).is_empty() {
             return Ok(None);
         }
         let (listing, differences) = self.compare().await?;
         let outside_diff = self.outside_diff_among(differences, &listing);
-        let names = self.unapplied(&outside_diff, has_copied_ignored, keeps_packages);
+        let names = self.unapplied(&outside_diff, copies_ignored, keeps_packages);
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         outside_diff::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
@@ -193,7 +193,7 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Whether the packages that the worker has installed are those that the user would install after `apply`.
-    async fn keeps_packages(&self, has_copied_ignored: bool) -> Result<bool> {
+    async fn keeps_packages(&self, copies_ignored: bool) -> Result<bool> {
         let top = &self.slot.files;
         let installed =
             self.outside_diff.iter().filter(|it| it.kind == FileKind::Dependency).map(|it| &*it.name);
@@ -201,8 +201,8 @@ impl<'a> WorktreeScan<'a> {
             return Ok(false);
         }
         let manifests: Vec<_> = self.staged.iter().filter(|name| is_dependency_file(name)).collect();
-        if !has_copied_ignored || manifests.is_empty() {
-            return Ok(!has_copied_ignored);
+        if !copies_ignored || manifests.is_empty() {
+            return Ok(!copies_ignored);
         }
         let mut compare = self.git.command(["--literal-pathspecs", "diff-tree", "--patch"]);
         compare.args(["--no-ext-diff", "--no-textconv", "--text"]);
@@ -210,20 +210,15 @@ impl<'a> WorktreeScan<'a> {
         Ok(packages::are_declared(top, &lossy(&self.git.bytes(compare, &[]).await?), installed))
     }
 
-    /// Those of `outside_diff` that the checkout would lack if it ran the checks.
-    fn unapplied(
-        &self,
-        outside_diff: &[Difference],
-        has_copied_ignored: bool,
-        keeps_packages: bool,
-    ) -> Vec<PathBuf> {
+    /// Those of `changes` that the checkout would lack if it ran the checks.
+    fn unapplied(&self, changes: &[Difference], copies_ignored: bool, keeps_packages: bool) -> Vec<PathBuf> {
         let counts = |it: &&Difference| match it.kind {
             FileKind::Work => true,
-            FileKind::Output => has_copied_ignored || self.manifest.stamp(&it.name).is_none(),
+            FileKind::Output => copies_ignored || self.manifest.stamp(&it.name).is_none(),
             FileKind::Dependency => !keeps_packages,
             FileKind::Cache => false,
         };
-        outside_diff.iter().filter(counts).map(|it| it.name.clone()).collect()
+        changes.iter().filter(counts).map(|it| it.name.clone()).collect()
     }
 }
 

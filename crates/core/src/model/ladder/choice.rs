@@ -123,11 +123,7 @@ impl Ladder {
 
     /// The usable tiers with every tag that is needed or, with a note, all usable ones if none has them.
     fn candidates(&self, wish: &RouteRequest) -> (Vec<&Tier>, &'static str) {
-        let usable = self
-            .tiers
-            .iter()
-            .filter(|(_, condition)| *condition == TierCondition::Usable)
-            .map(|(tier, _)| tier);
+        let usable = self.tiers.iter().filter(|(_, it)| *it == TierCondition::Usable).map(|(tier, _)| tier);
         let has_tags =
             |tier: &&Tier| wish.needs.iter().all(|need| tier.tags.contains(&need.trim().to_lowercase()));
         match usable.clone().filter(has_tags).collect::<Vec<_>>() {

@@ -62,10 +62,8 @@ impl LegacyRecord {
 }
 
 impl Importer<'_> {
-    pub(super) fn add_legacy(
-        &mut self,
-        LegacyRecord { origin, record }: LegacyRecord,
-    ) -> StoreResult<Imported> {
+    pub(super) fn add_legacy(&mut self, legacy: LegacyRecord) -> StoreResult<Imported> {
+        let LegacyRecord { origin, record } = legacy;
         if !self.batch.put_if_absent(inherited_key(&origin), &())? {
             return Ok(Imported::Known);
         }

@@ -141,20 +141,16 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage> {
     Ok(page)
 }
 
-fn next_line(
-    records: &Records,
-    prefix: &str,
-    from: Option<&str>,
-) -> StoreResult<Option<(String, ExportLine)>> {
+fn next_line(records: &Records, kind: &str, from: Option<&str>) -> StoreResult<Option<(String, ExportLine)>> {
     fn next<T: DeserializeOwned>(
-        (records, prefix, from): (&Records, &str, Option<&str>),
+        (records, kind, from): (&Records, &str, Option<&str>),
         line: impl FnOnce(&str, T) -> StoreResult<ExportLine>,
     ) -> StoreResult<Option<(String, ExportLine)>> {
-        let found = records.iter(prefix, from, Direction::Forward, 1).next().transpose()?;
-        found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
+        let found = records.iter(kind, from, Direction::Forward, 1).next().transpose()?;
+        found.map(|(key, record)| line(&key[kind.len()..], record).map(|line| (key, line))).transpose()
     }
-    let place = (records, prefix, from);
-    match prefix {
+    let place = (records, kind, from);
+    match kind {
         "job/" => next(place, |_, job: Job| {
             let (job, texts) = records.with_texts(&job, TextKind::VARIANTS)?;
             Ok(ExportLine::Job { record: job.into(), texts })

@@ -41,7 +41,7 @@ use crate::drivers::{
     image::Image,
     registry::settings_of,
     warm::{
-        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, sign_in_advice,
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, login_advice,
         with_login_advice,
     },
     worker_files::WorkerFiles,
@@ -86,7 +86,7 @@ impl Acp {
         if let Some(mode) = &self.agent.setup_for(launch.authority).mode {
             session.set_mode(pipe, mode).await?;
         }
-        let warnings = session.set_model_options(pipe, &turn.tuning).await?;
+        let warnings = session.set_options(pipe, &turn.tuning).await?;
         self.warnings.extend(warnings.into_iter().map(|text| Event::Warning { text }));
         self.takes_images = greeting.agent_capabilities.prompt_capabilities.image;
         self.steering = SteerMethod::offered_in(&greeting);
@@ -143,5 +143,5 @@ impl WarmProtocol for Acp {
 
 fn advice(product: &Product, agent: &Agent) -> String {
     let command = agent.login.as_ref().unwrap_or(&agent.bin.file);
-    sign_in_advice(product, command, agent.key.as_deref().unwrap_or("the provider's own"))
+    login_advice(product, command, agent.key.as_deref().unwrap_or("the provider's own"))
 }

@@ -119,7 +119,7 @@ impl AcpSession {
     }
 
     /// Sets the model and the effort, and gives a warning for each choice that the agent has no setting for.
-    pub async fn set_model_options(
+    pub async fn set_options(
         &mut self,
         pipe: &mut JsonPipe,
         tuning: &ModelOptions,
