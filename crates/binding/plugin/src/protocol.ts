@@ -1188,11 +1188,7 @@ message: string,
 /**
  * The sort of error.
  */
-kind: ErrorKind,
-/**
- * Whether the request or the config is at fault.
- */
-usage: boolean, };
+kind: ErrorKind, };
 
 export type ReportKind = "progress" | "result" | "blocked" | "question" | "permission" | "retry" | "summary";
 
