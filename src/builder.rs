@@ -95,7 +95,7 @@ impl Builder {
     /// I/O enabled. If the home's `config.json` is new or `{}`, a mistake in the builder's settings is an error here.
     pub async fn open(self) -> Result<Runtime> {
         let runtime = self.start(true).await?;
-        runtime.supervisor.client_connected(&runtime.origin.env).await;
+        runtime.supervisor.resume_jobs(&runtime.origin.env).await;
         Ok(runtime)
     }
 

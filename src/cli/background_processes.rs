@@ -45,7 +45,7 @@ pub(super) async fn daemon(home: &Home) -> CommandResult {
     let (supervisor, env) = (runtime.supervisor.clone(), Arc::clone(&runtime.origin.env));
     tokio::spawn(async move {
         tokio::time::sleep(FIRST_REQUEST).await;
-        supervisor.client_connected(&env).await;
+        supervisor.resume_jobs(&env).await;
     });
     tokio::select! {
         () = accept => {}
@@ -81,7 +81,7 @@ pub(super) async fn retire_keepers(home: &Home) {
 }
 
 fn drivers(home: &Home) -> Arc<Drivers> {
-    Arc::new(Drivers::new(home.outermost_path().to_owned(), BTreeMap::new()))
+    Arc::new(Drivers::new(home.main_home().to_owned(), BTreeMap::new()))
 }
 
 /// Opens a service, and tells whoever started it how that went.

@@ -179,7 +179,7 @@ fn ending_of(ending: &Ending) -> String {
         Ending::Answered => "answered".into(),
         Ending::Failed(failure) => format!("{}: {failure}", failure.kind),
         Ending::Canceled => "canceled".into(),
-        Ending::Gated => "stopped by the quota gate".into(),
+        Ending::QuotaStop => "stopped by the quota gate".into(),
     }
 }
 

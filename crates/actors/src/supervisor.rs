@@ -22,7 +22,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Starts the tree, and follows the attempts that are running. `env` may supply the secrets that jobs need.
-    /// No attempt starts before the first call of [`Self::client_connected`].
+    /// No attempt starts before the first call of [`Self::note_client_env`].
     pub async fn start(ports: Ports, env: &Vars) -> Result<Self> {
         let shared = Arc::new(Shared::new(ports, env)?);
         Ok(Self { tree: SupervisorTree::start(&shared).await?.into(), shared })
@@ -51,14 +51,14 @@ impl Supervisor {
         Call::new(&self.shared, origin)?.check(callers, &Access::default())
     }
 
-    /// Takes note of a client that has connected. Jobs that lack a secret get it from `env`, and those that need a
-    /// person look whether they still do.
-    pub async fn client_connected(&self, env: &Vars) {
+    /// Lets jobs go on, at the start or when a client connects. Those that lack a secret get it from `env`, and those
+    /// that need a person look whether they still do.
+    pub async fn resume_jobs(&self, env: &Vars) {
         let Shared { store, secrets, keepers, wakeups, lanes, .. } = &*self.shared;
         // Whoever comes may well have just made room on the disk.
         store.reopen().await;
         secrets.offer(env);
-        keepers.client_connected(env);
+        keepers.note_client_env(env);
         if wakeups.enable_dispatch() { lanes.wake_live(|_| true).await } else { lanes.wake_parked().await }
     }
 

@@ -41,7 +41,7 @@ impl Directories {
     pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project> {
         let mut project = self.workdirs.project(directory, &self.files.projects_dir(&config.workspace_root)?);
         project.choose_repo(directory, &config.repos, |key| self.configured(origin, config, key));
-        project.credentials = guards::credentials_elsewhere(config, &origin.env);
+        project.extra_hidden = guards::credentials_elsewhere(config, &origin.env);
         Ok(project)
     }
 

@@ -107,7 +107,7 @@ async fn a_held_job_starts_when_its_window_resets_or_the_gate_is_switched_off() 
     let id = rig.submit("a", "x").await;
     assert_eq!(rig.wait(id).await.status, Status::Held);
     rig.configure(json!({ "quota": { "enabled": false } }));
-    rig.supervisor.client_connected(&rig.origin.env).await;
+    rig.supervisor.resume_jobs(&rig.origin.env).await;
     assert_eq!(rig.turn().await.turn.job, id);
 }
 

@@ -111,11 +111,11 @@ async fn a_secret_that_a_restart_lost_blocks_its_job_until_a_host_has_the_same_v
     let job = rig.wait(id).await;
     assert_eq!((job.status, job.ended), (Status::Blocked, false));
     assert!(job.last_error.unwrap().contains("MY_TOKEN"));
-    rig.supervisor.client_connected(&Vars::from_iter([("MY_TOKEN", "another project's")])).await;
+    rig.supervisor.resume_jobs(&Vars::from_iter([("MY_TOKEN", "another project's")])).await;
     assert_eq!(rig.job(id).status, Status::Blocked);
 
     let own = rig.origin.env.get("MY_TOKEN").unwrap().to_owned();
-    rig.supervisor.client_connected(&Vars::from_iter([("MY_TOKEN", own.as_str()), ("PLAIN", "2")])).await;
+    rig.supervisor.resume_jobs(&Vars::from_iter([("MY_TOKEN", own.as_str()), ("PLAIN", "2")])).await;
     let env = rig.turn().await.launch.env;
     assert_eq!((env.get("MY_TOKEN"), env.get("PLAIN")), (Some(own.as_str()), Some("1")));
 }

@@ -60,7 +60,7 @@ impl Rig {
         let ledgers = Arc::default();
         let env = Vars::from_iter([("PLAIN", "1"), ("MY_TOKEN", "a-secret-of-some-length")]);
         let (supervisor, store) = open(&home, &puppet, &ledgers, &clock, &env).await;
-        supervisor.client_connected(&env).await;
+        supervisor.resume_jobs(&env).await;
         let origin = Origin::person(home.path().to_owned(), env.into());
         Self { supervisor, origin, store, ledgers, home, clock, puppet, turns, _directory: directory }
     }
@@ -77,7 +77,7 @@ impl Rig {
     /// Stops everything, workers included, and starts again with an empty environment.
     pub async fn restart(&mut self) {
         self.restart_without_host().await;
-        self.supervisor.client_connected(&Vars::default()).await;
+        self.supervisor.resume_jobs(&Vars::default()).await;
     }
 
     /// Restarts, and leaves the tree as a new daemon's is until its first host connects.

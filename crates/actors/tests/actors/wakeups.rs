@@ -19,7 +19,7 @@ async fn a_job_that_is_being_stored_when_the_first_host_comes_starts() {
     let mut commit = rig.store.pause(JOB_COMMIT);
     let client_connected = async {
         commit.reached().await;
-        soon(rig.supervisor.client_connected(&rig.origin.env)).await;
+        soon(rig.supervisor.resume_jobs(&rig.origin.env)).await;
         drop(commit);
     };
     let (id, ()) = tokio::join!(rig.submit("a", "x"), client_connected);
@@ -32,7 +32,7 @@ async fn every_lane_starts_even_if_the_first_host_leaves_at_once() {
     rig.restart_without_host().await;
     let ids = [rig.submit("a", "x").await, rig.submit("b", "x").await];
     assert_eq!(ids.map(|id| rig.job(id).status), [Status::Queued; 2]);
-    assert!(rig.supervisor.client_connected(&rig.origin.env).now_or_never().is_none());
+    assert!(rig.supervisor.resume_jobs(&rig.origin.env).now_or_never().is_none());
     let mut started = [rig.turn().await.turn.job, rig.turn().await.turn.job];
     started.sort_unstable();
     assert_eq!(started, ids);
@@ -46,7 +46,7 @@ async fn a_job_that_is_being_held_when_the_gate_is_switched_off_starts() {
     let switch_off = async {
         commit.reached().await;
         rig.configure(json!({ "quota": { "enabled": false } }));
-        soon(rig.supervisor.client_connected(&rig.origin.env)).await;
+        soon(rig.supervisor.resume_jobs(&rig.origin.env)).await;
         drop(commit);
     };
     let (id, ()) = tokio::join!(rig.submit("b", "x"), switch_off);

@@ -34,7 +34,7 @@ pub(crate) struct GuardedProcess<'a> {
 impl GuardedProcess<'_> {
     /// What the process cannot read. Changes `env` so that git does without the keys.
     pub fn apply_guards(&self, home: &Home, env: &mut Vars) -> Guards {
-        let guards = self.guards(home.outermost_path(), env);
+        let guards = self.guards(home.main_home(), env);
         // A commit that is to be signed would fail.
         let options = env.0.entry(GIT_OPTIONS.into()).or_default();
         *options = format!("{options} 'commit.gpgsign=false' 'tag.gpgsign=false'").trim_start().into();
@@ -42,7 +42,7 @@ impl GuardedProcess<'_> {
     }
 
     fn guards(&self, home: &Path, env: &Vars) -> Guards {
-        let elsewhere = self.project.credentials.iter().map(|path| home.join(paths::expand(path, env)));
+        let elsewhere = self.project.extra_hidden.iter().map(|path| home.join(paths::expand(path, env)));
         let named = absolute_paths(guards::credentials(env), env).chain(elsewhere);
         let named = named.chain(toolchains::settings_with_logins(env)).filter(|path| path.exists());
         let named: Vec<_> = named.chain(service_sockets(env)).collect();

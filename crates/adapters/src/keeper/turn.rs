@@ -249,7 +249,7 @@ impl RunningTurn<'_, '_> {
         if self.link.is_concluding.load(Ordering::Relaxed) {
             self.credit_stop_at.get_or_insert(Instant::now() + CONCLUDING_GRACE);
         } else {
-            self.interrupt(Ending::Gated);
+            self.interrupt(Ending::QuotaStop);
         }
     }
 
@@ -272,7 +272,7 @@ impl RunningTurn<'_, '_> {
     fn check_time(&mut self) {
         let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
         if has_passed(self.credit_stop_at) {
-            return self.interrupt(Ending::Gated);
+            return self.interrupt(Ending::QuotaStop);
         }
         let message = if has_passed(self.timeout_at()) {
             "its time ran out; resume it to go on, with a longer timeout".to_owned()
@@ -309,7 +309,7 @@ impl RunningTurn<'_, '_> {
             (Some((ending, _)), _) => ending,
             (None, Some(failure)) => Ending::Failed(failure),
             (None, None) if returned => Ending::Failed(Failure::new(FailureKind::Error, NO_ANSWER)),
-            (None, None) => Ending::Gated,
+            (None, None) => Ending::QuotaStop,
         };
         if summary.progress == Progress::Sent
             && (has_answer || may_have_worked(&ending, self.abilities, summary.worked))
@@ -344,7 +344,7 @@ fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> boo
         // Codex reports a command only after starting it.
         Ending::Failed(Failure { kind: FailureKind::Interrupted | FailureKind::Timeout, .. }) => true,
         Ending::Failed(_) => !abilities.streams,
-        Ending::Answered | Ending::Canceled | Ending::Gated => true,
+        Ending::Answered | Ending::Canceled | Ending::QuotaStop => true,
     }
 }
 

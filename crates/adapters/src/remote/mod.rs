@@ -72,7 +72,7 @@ impl Keepers for AllMachines {
         Ok(attempt::connect(&self.pool, self.pool.take(machine, env).await?, lane, product))
     }
 
-    fn client_connected(&self, env: &Vars) {
+    fn note_client_env(&self, env: &Vars) {
         if let Some(agent) = env.get(SSH_AGENT) {
             *self.pool.latest_ssh_agent.lock() = Some(agent.to_owned());
         }

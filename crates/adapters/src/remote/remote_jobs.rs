@@ -207,8 +207,8 @@ impl RemoteJobs {
     /// The project of `directory`, with this machine's own credentials that a job's environment does not lead to.
     fn project(&self, directory: &Path) -> Result<Project> {
         let project = self.workdirs.project(directory, &self.files.projects_dir(&self.workspace_root)?);
-        let credentials = laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env);
-        Ok(Project { credentials, ..project })
+        let extra_hidden = laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env);
+        Ok(Project { extra_hidden, ..project })
     }
 
     fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf> {

@@ -76,7 +76,7 @@ pub(super) fn project(directory: &Path, projects_dir: &Path) -> Project {
     let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
     let data_dir = projects_dir.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
     let is_checkout = checkout.is_some();
-    Project { root: root.into(), is_checkout, data_dir, repo: None, credentials: Vec::new() }
+    Project { root: root.into(), is_checkout, data_dir, repo: None, extra_hidden: Vec::new() }
 }
 
 fn is_ignored(directory: &Path, root: &Path) -> bool {

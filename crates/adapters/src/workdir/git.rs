@@ -56,7 +56,7 @@ pub(super) struct Git {
     /// Git's whole path. To look for it on the way, the system would have to copy this process first.
     program: PathBuf,
     /// The directory that git works on.
-    pub files: PathBuf,
+    pub work_tree: PathBuf,
     git_dir: Option<PathBuf>,
     /// Holds the private index.
     pub scratch: TempDir,
@@ -90,13 +90,13 @@ impl Git {
         let scratch = tempfile::Builder::new().prefix("laneway-git-").tempdir();
         let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
         let program = paths::on_path("git".as_ref(), &env).unwrap_or_else(|| "git".into());
-        let (files, sandbox) = (root.to_owned(), OsSandbox::default());
-        Ok(Self { program, files, git_dir: None, scratch, sandbox, env, is_index_shared: false })
+        let (work_tree, sandbox) = (root.to_owned(), OsSandbox::default());
+        Ok(Self { program, work_tree, git_dir: None, scratch, sandbox, env, is_index_shared: false })
     }
 
-    /// A git for work on `files`, which are `checkout` or a copy of it. Git can write to them and to the repository.
-    pub fn on(files: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
-        Self::confined(files, files, checkout, home, env)
+    /// A git for work on `work_tree`, which are `checkout` or a copy of it. Git can write to them and to the repository.
+    pub fn on(work_tree: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
+        Self::confined(work_tree, work_tree, checkout, home, env)
     }
 
     /// A git for work on the repository of `checkout`. Git can write to nothing else.
@@ -119,16 +119,22 @@ impl Git {
         Ok(git)
     }
 
-    fn confined(files: &Path, writable: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
-        if !files.exists() {
-            return Err(Error::Git { path: files.to_owned(), reason: "that directory is gone".into() });
+    fn confined(
+        work_tree: &Path,
+        writable: &Path,
+        checkout: &Checkout,
+        home: &Home,
+        env: &Vars,
+    ) -> Result<Self> {
+        if !work_tree.exists() {
+            return Err(Error::Git { path: work_tree.to_owned(), reason: "that directory is gone".into() });
         }
         // A filter may keep its key in the checkout's own git directory.
         let git_dir = if checkout.git_dir.exists() { &checkout.git_dir } else { &checkout.common_dir };
-        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(files, env)? };
+        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(work_tree, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            let access = SandboxAccess::new(Authority::Workspace, files, &also, home.outermost_path());
+            let access = SandboxAccess::new(Authority::Workspace, work_tree, &also, home.main_home());
             git.sandbox = OsSandbox::new(&access, &git.env)?;
         }
         Ok(git)
@@ -139,7 +145,7 @@ impl Git {
         let mut command = self.without_index(args);
         command.env("GIT_INDEX_FILE", self.index());
         if self.git_dir.is_some() {
-            command.env("GIT_WORK_TREE", &self.files);
+            command.env("GIT_WORK_TREE", &self.work_tree);
         }
         command
     }
@@ -148,7 +154,10 @@ impl Git {
     pub fn without_index<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
         let mut command = os::command(&self.program, &self.env);
         command.args(["-c", &format!("index.skipHash={}", !self.is_index_shared)]);
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.files);
+        command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(args)
+            .current_dir(&self.work_tree);
         command.envs(self.git_dir.iter().map(|path| ("GIT_DIR", path)));
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "Laneway");
@@ -214,7 +223,7 @@ impl Git {
     /// The files that differ between two trees or commits, in a way that `options` let through.
     pub async fn changed_files(&self, from: &str, to: &str, options: &[&str]) -> Result<Vec<PathBuf>> {
         let args = [&["diff-tree", "-r", "-z", "--name-only"], options, &[from, to]].concat();
-        Ok(fields(&self.bytes(self.command(args), &[]).await?).map(os::files::path_of).collect())
+        Ok(fields(&self.bytes(self.command(args), &[]).await?).map(os::work_tree::path_of).collect())
     }
 
     /// A commit of `tree`, on no branch.
@@ -248,7 +257,7 @@ impl Git {
     }
 
     pub fn failed(&self, reason: impl ToString) -> Error {
-        Error::Git { path: self.files.clone(), reason: reason.to_string() }
+        Error::Git { path: self.work_tree.clone(), reason: reason.to_string() }
     }
 
     pub fn index(&self) -> PathBuf {

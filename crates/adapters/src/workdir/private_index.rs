@@ -67,7 +67,7 @@ impl Git {
         };
         // A file that git has been told not to look at is part of the checkout all the same.
         let unwatched: Vec<_> =
-            tagged(b"Ssh").filter(|name| self.files.join(name).symlink_metadata().is_ok()).collect();
+            tagged(b"Ssh").filter(|name| self.work_tree.join(name).symlink_metadata().is_ok()).collect();
         if !unwatched.is_empty() {
             for flag in ["--no-skip-worktree", "--no-assume-unchanged"] {
                 let update = self.command(["update-index", flag, "-z", "--stdin"]);
@@ -80,12 +80,13 @@ impl Git {
         let mut is_cached = |name: &Path| {
             let mut directories = name.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
             directories.any(|directory| {
-                let is_cache = || file_kind::is_never_source(&self.files.join(directory));
+                let is_cache = || file_kind::is_never_source(&self.work_tree.join(directory));
                 *caches.entry(directory.to_owned()).or_insert_with(is_cache)
             })
         };
         let files = fields(&others).filter(|name| !name.ends_with(b"/")).map(path_of);
-        let untracked = files.filter(|name| !is_cached(name) && !is_placeholder(&self.files, name)).collect();
+        let untracked =
+            files.filter(|name| !is_cached(name) && !is_placeholder(&self.work_tree, name)).collect();
         Ok(IndexDiff { modified, untracked, entries })
     }
 

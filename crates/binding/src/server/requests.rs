@@ -71,7 +71,7 @@ impl Connection {
                 let person = Origin::person(cwd, env.into());
                 self.person.set(person).map_err(|_| Error::Usage("`hello` is sent only once".into()))?;
                 if !wake_no_jobs {
-                    supervisor.client_connected(&self.person()?.env).await;
+                    supervisor.resume_jobs(&self.person()?.env).await;
                 }
             }
             Stop::METHOD => self.server.stopping.cancel(),

@@ -39,7 +39,7 @@ impl Job {
         self.state = State::Running;
         self.run.attempts += 1;
         if let Some(routing) = &mut self.routing {
-            routing.is_settled = true;
+            routing.stays_on_tier = true;
         }
         self.run.started_at.get_or_insert(now);
         (self.run.pid, self.run.waits_for) = (None, None);
@@ -111,12 +111,12 @@ impl Job {
             }
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
-            Ending::Gated
+            Ending::QuotaStop
                 if self.is_resumable() && try_use_retry(&mut self.run.retries.resets, RESET_RETRIES) =>
             {
                 self.requeue(State::Queued)
             }
-            Ending::Gated => {
+            Ending::QuotaStop => {
                 let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
                 self.give_up(Failure::new(FailureKind::Quota, message), FinalStatus::Retryable, now);
             }

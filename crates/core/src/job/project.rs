@@ -24,7 +24,7 @@ impl Job {
             is_checkout: false,
             data_dir: self.lane_directory().join(".project"),
             repo: None,
-            credentials: Vec::new(),
+            extra_hidden: Vec::new(),
         })
     }
 
@@ -51,7 +51,7 @@ impl WorkdirSpec {
         product: &Product,
         present: Project,
     ) -> Self {
-        let mut project = Project { repo: present.repo, credentials: present.credentials, ..job.project() };
+        let mut project = Project { repo: present.repo, extra_hidden: present.extra_hidden, ..job.project() };
         project.grant(&job.spec.grants);
         // The checks of a follow-up that only read are those of the job that wrote, and need as much.
         let writer = sharers.iter().map(|sharer| sharer.authority_on(product)).max();

@@ -61,7 +61,7 @@ impl Job {
 
     /// Routes a job that has not begun on any tier. A follow-up stays where `parent` worked, if it can.
     pub fn route(&mut self, ladder: &Ladder, parent: Option<&Self>, now: Timestamp) {
-        let Some(routing) = self.routing.as_mut().filter(|routing| !routing.is_settled) else { return };
+        let Some(routing) = self.routing.as_mut().filter(|routing| !routing.stays_on_tier) else { return };
         let parent = parent.filter(|parent| parent.run.attempts > 0);
         routing.was_read_only =
             parent.and_then(|parent| parent.routing.as_ref()).is_some_and(|earlier| earlier.was_read_only);

@@ -52,7 +52,8 @@ pub enum Ending {
     /// Someone cancelled the job.
     Canceled,
     /// A new reading of the plan closed the gate, before the prompt or during the turn.
-    Gated,
+    #[serde(rename = "gated")]
+    QuotaStop,
 }
 
 /// How far a task has got. It decides whether sending the packet again could repeat work.

@@ -22,8 +22,8 @@ pub struct Project {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<Box<Repo>>,
     /// The [credentials that its jobs' environment does not lead to](crate::model::guards::credentials_elsewhere).
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub credentials: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "credentials")]
+    pub extra_hidden: Vec<String>,
 }
 
 /// One entry under `repos` in the config.
@@ -173,7 +173,7 @@ mod tests {
             is_checkout: true,
             data_dir: PathBuf::new(),
             repo: None,
-            credentials: Vec::new(),
+            extra_hidden: Vec::new(),
         };
         project.choose_repo("/home/shop/web".as_ref(), &repos, |key| Some(key.replace('~', "/home").into()));
         assert!(project.is_trusted());

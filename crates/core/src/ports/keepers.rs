@@ -23,7 +23,7 @@ pub trait Keepers: Send + Sync {
     ) -> Result<Box<dyn KeeperConnection>, Failure>;
 
     /// Takes note of a host that has connected, whose ssh agent serves where no other is at hand.
-    fn client_connected(&self, _env: &Vars) {}
+    fn note_client_env(&self, _env: &Vars) {}
 
     /// Deletes the copy of a worktree that `product`'s machine has. With `keep_if_dirty`, it stays if it holds more
     /// than its capture.

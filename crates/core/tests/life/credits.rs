@@ -241,7 +241,7 @@ impl World {
             is_stopped = spending_policy.is_exceeded(report.quota.as_ref().unwrap(), now);
         }
         assert!(is_allowed || paid <= 1, "it went on after the request that showed credits paying");
-        let ending = if is_stopped { Ending::Gated } else { Ending::Answered };
+        let ending = if is_stopped { Ending::QuotaStop } else { Ending::Answered };
         self.job.finish(&AttemptEnd::bare(ending, report), MINUTE, now);
     }
 

@@ -91,7 +91,7 @@ fn step() -> impl Strategy<Value = Step> {
         Config,
     ];
     let ending = prop_oneof![
-        2 => select(vec![Ending::Answered, Ending::Gated]),
+        2 => select(vec![Ending::Answered, Ending::QuotaStop]),
         5 => select(kinds.to_vec()).prop_map(|kind| Ending::Failed(Failure::new(kind, "scripted"))),
     ];
     let consent = select(vec![Consent::Directory, Consent::Quota, Consent::Credits]);

@@ -68,7 +68,7 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
 
 /// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
 async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<WriteOutcome> {
-    let root = &git.files;
+    let root = &git.work_tree;
     let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
     let large = listing.leave_out_large(root);
@@ -78,7 +78,7 @@ async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<WriteOu
     let changes = changes(git, &before, &merge.tree).await?;
     let mut conflicts = merge.conflicts;
     if conflicts.is_empty() {
-        conflicts = obstacles(root, &changes);
+        conflicts = files_in_the_way(root, &changes);
     }
     if !conflicts.is_empty() {
         conflicts.truncate(limits::ARTIFACTS);
@@ -133,23 +133,23 @@ async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<ChangedFile>> {
 }
 
 /// The files that are in no tree, such as ignored ones, and stand where the changes need room.
-fn obstacles(root: &Path, changes: &[ChangedFile]) -> Vec<String> {
+fn files_in_the_way(root: &Path, changes: &[ChangedFile]) -> Vec<String> {
     let with = |status| changes.iter().filter(move |it| it.status == status).map(|it| &*it.name);
     let deleted: HashSet<_> = with('D').collect();
-    let mut obstacles = Vec::new();
+    let mut in_the_way = Vec::new();
     for added in with('A') {
         let is_file = |name: &&Path| root.join(name).symlink_metadata().is_ok_and(|it| !it.is_dir());
         if let Some(file) = added.ancestors().filter(is_file).last() {
-            obstacles.push(file.to_owned());
+            in_the_way.push(file.to_owned());
             continue;
         }
         let inside = walkdir::WalkDir::new(root.join(added)).into_iter().flatten();
         let inside = inside.filter(|entry| !entry.file_type().is_dir());
-        obstacles.extend(inside.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())));
+        in_the_way.extend(inside.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())));
     }
-    obstacles.retain(|name| !deleted.contains(&**name));
-    obstacles.dedup();
-    obstacles.iter().map(|name| name.display().to_string()).collect()
+    in_the_way.retain(|name| !deleted.contains(&**name));
+    in_the_way.dedup();
+    in_the_way.iter().map(|name| name.display().to_string()).collect()
 }
 
 fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[ChangedFile]) -> Result<()> {

@@ -146,7 +146,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
         |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
     let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
     let lanes = spec.project.data_dir.ancestors().nth(2);
-    let ours = lanes.into_iter().chain([home.outermost_path()]);
+    let ours = lanes.into_iter().chain([home.main_home()]);
     let private = ours.filter_map(|path| path.strip_prefix(&checkout.root).ok());
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
@@ -188,11 +188,11 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
 async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<()> {
     let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
     listing.untracked.retain(|name| unwanted.contains(name));
-    listing.leave_out_large(&git.files);
+    listing.leave_out_large(&git.work_tree);
     git.stage(listing.all()).await?;
     git.line(&["read-tree", "--reset", "-u", commit]).await?;
-    let gone = listing.untracked.iter().filter(|name| git.files.join(name).symlink_metadata().is_err());
-    gone.for_each(|name| known.accept(&git.files, name));
+    let gone = listing.untracked.iter().filter(|name| git.work_tree.join(name).symlink_metadata().is_err());
+    gone.for_each(|name| known.accept(&git.work_tree, name));
     Ok(())
 }
 

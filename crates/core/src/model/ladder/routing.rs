@@ -33,7 +33,8 @@ pub struct Routing {
     /// Why the job is on that tier.
     pub why: String,
     /// Whether the job stays there until it fails. Until then it is routed afresh, as tiers come and go.
-    pub is_settled: bool,
+    #[serde(rename = "isSettled")]
+    pub stays_on_tier: bool,
     /// Whether the job has left a read-only tier. A failure must not be a way to more authority.
     pub was_read_only: bool,
     /// How often the job has failed there.
@@ -73,7 +74,7 @@ impl Routing {
     /// The routing of a job that tests `tier`, whatever is known against it.
     pub fn probe(tier: Tier, rules: RoutingRules) -> Self {
         let (tiers, why) = (vec![tier.clone()], "it is being tested".into());
-        Self { tiers, rules, is_probe: true, tier: Some(tier), why, is_settled: true, ..Self::default() }
+        Self { tiers, rules, is_probe: true, tier: Some(tier), why, stays_on_tier: true, ..Self::default() }
     }
 
     /// Makes the tiers on a host's own models unavailable, for this `reason`.
