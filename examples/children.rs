@@ -63,7 +63,7 @@ pub async fn lead() -> Result<Vec<String>, Box<dyn std::error::Error>> {
         for report in parent.drain().await? {
             println!("{} from {}", report.kind, report.from);
             if let (ReportKind::Question, Some(child)) = (report.kind, &report.child) {
-                parent.supply(&child, "No, keep it.").await?;
+                parent.supply(child, "No, keep it.").await?;
             }
         }
     }

@@ -129,7 +129,7 @@ impl Builder {
         let root = if is_embedded { embedded_root(&home, &store, &env)? } else { SHARED_ROOT };
         let file = ConfigFile::new(home.config(), custom_ids.clone()).with_drivers(&drivers);
         let settings = Arc::new(file.with_base(self.settings).with_default_workspace_root(root));
-        if is_embedded && home.ensure_config()? {
+        if is_embedded && home.make_config_and_is_empty()? {
             settings.load()?; // A file can be mended while the runtime is open, and the builder's settings cannot.
         }
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids);

@@ -23,7 +23,7 @@ use super::{CommandError, CommandResult, daemon_client::socket, logging, output:
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
-const FIRST_REQUEST: Duration = Duration::from_secs(1);
+const RESUME_JOBS_DELAY: Duration = Duration::from_secs(1);
 
 /// Serves the home until it is told to stop, or nothing needs it.
 pub(super) async fn daemon(home: &Home) -> CommandResult {
@@ -44,7 +44,7 @@ pub(super) async fn daemon(home: &Home) -> CommandResult {
     // Whoever started the daemon gets a moment to say what it wants, which may be to cancel what is queued.
     let (supervisor, env) = (runtime.supervisor.clone(), Arc::clone(&runtime.origin.env));
     tokio::spawn(async move {
-        tokio::time::sleep(FIRST_REQUEST).await;
+        tokio::time::sleep(RESUME_JOBS_DELAY).await;
         supervisor.resume_jobs(&env).await;
     });
     tokio::select! {
@@ -123,7 +123,7 @@ async fn idle_long_enough(runtime: &Runtime, server: &Server) {
         let idle =
             runtime.supervisor.config().map_or(Duration::from_mins(1), |config| config.limits.warm_for);
         let has_had_client =
-            tokio::time::timeout(idle.max(2 * FIRST_REQUEST), clients.changed()).await.is_ok();
+            tokio::time::timeout(idle.max(2 * RESUME_JOBS_DELAY), clients.changed()).await.is_ok();
         if !has_had_client && runtime.supervisor.is_busy() == Ok(false) {
             return;
         }

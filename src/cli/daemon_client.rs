@@ -85,8 +85,8 @@ impl DaemonClient {
         damage
     }
 
-    /// Sends a request, to this daemon or the next. A new connection that is `wake_no_jobs` has no job look again whether it
-    /// can start.
+    /// Sends a request, to this daemon or the next. With `wake_no_jobs`, a new connection has no job look again
+    /// whether it can start.
     pub async fn send<M: Method>(
         &mut self,
         method: M,

@@ -162,7 +162,7 @@ impl Cli {
     ) -> CommandResult {
         self.out.result(job, describe)?;
         if !job.ended {
-            job.remarks(0, 0).iter().for_each(|eprint| self.out.eprint(eprint));
+            job.remarks(0, 0).iter().for_each(|remark| self.out.eprint(remark));
         }
         Ok(ExitCode::SUCCESS)
     }

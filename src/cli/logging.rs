@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_adapters::{home::Home, keeper::pool::LOG_LEVEL, process_env};
+use laneway_adapters::{home::Home, keeper::pool::LOG_LEVEL_VAR, process_env};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
@@ -16,10 +16,10 @@ const LOG_BYTES: u64 = 4 << 20;
 
 /// Sends this process's traces and panics to the log of `home`, or says what is wrong with the level.
 pub(super) fn start(home: &Home) -> Result<(), String> {
-    let level = match process_env().get(LOG_LEVEL).map(str::trim) {
+    let level = match process_env().get(LOG_LEVEL_VAR).map(str::trim) {
         None | Some("") => LevelFilter::WARN,
         Some(name) => name.parse().map_err(|_| {
-            format!("{LOG_LEVEL} is {name:?}; set it to off, error, warn, info, debug or trace")
+            format!("{LOG_LEVEL_VAR} is {name:?}; set it to off, error, warn, info, debug or trace")
         })?,
     };
     // Below warnings, libraries trace the messages that they carry, with tasks and keys in them.

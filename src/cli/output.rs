@@ -19,16 +19,12 @@ pub(super) struct Output {
 impl Output {
     pub const TEXT: Self = Self { json: false };
 
-    /// Prints `value` as JSON if that was asked for, and otherwise as `describe` puts it.
-    pub fn result<T: Serialize + ?Sized>(
-        self,
-        value: &T,
-        describe: impl FnOnce(&T) -> String,
-    ) -> io::Result<()> {
+    /// Prints `value` as JSON if that was asked for, and otherwise as `text` puts it.
+    pub fn result<T: Serialize + ?Sized>(self, value: &T, text: impl FnOnce(&T) -> String) -> io::Result<()> {
         if self.json {
-            self.text(&printable_json(&serde_json::to_string(value)?))
+            self.raw_line(&printable_json(&serde_json::to_string(value)?))
         } else {
-            self.text(&printable(&describe(value)))
+            self.raw_line(&printable(&text(value)))
         }
     }
 
@@ -41,7 +37,7 @@ impl Output {
         if self.json || io::stdout().is_terminal() {
             self.result(value, describe)
         } else {
-            self.text(&describe(value))
+            self.raw_line(&describe(value))
         }
     }
 
@@ -59,7 +55,7 @@ impl Output {
         let _ = self.result(&report, |_| String::new());
     }
 
-    fn text(self, text: &str) -> io::Result<()> {
+    fn raw_line(self, text: &str) -> io::Result<()> {
         if text.is_empty() { Ok(()) } else { write_line(io::stdout().lock(), text) }
     }
 }

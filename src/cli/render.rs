@@ -28,13 +28,13 @@ pub(super) fn ending(job: &JobView) -> String {
     let took = job.finished_at.map(|end| format!(" after {}", duration_text(end.since(job.created_at))));
     let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
     let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status_text(), took.unwrap_or_default())];
-    lines.extend(outcome(job));
+    lines.extend(status_details(job));
     lines.join("\n")
 }
 
 /// A job whose checks have just run again.
 pub(super) fn verdict(job: &JobView) -> String {
-    [describe::verdict(job)].into_iter().chain(outcome(job)).collect::<Vec<_>>().join("\n")
+    [describe::verdict(job)].into_iter().chain(status_details(job)).collect::<Vec<_>>().join("\n")
 }
 
 /// What checks found in a fresh worktree.
@@ -53,7 +53,7 @@ pub(super) fn check_results(results: &CheckResults) -> String {
 }
 
 /// A job's remarks, what its failed checks printed, and what to do next.
-fn outcome(job: &JobView) -> impl Iterator<Item = String> {
+fn status_details(job: &JobView) -> impl Iterator<Item = String> {
     job.remarks(12, 5).into_iter().chain(job.checks.iter().filter_map(output)).chain(next_step(job))
 }
 

@@ -54,7 +54,7 @@ impl SupervisedActor for LedgerActor {
     }
 
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
-        self.idle.note(matches!(message, Message::Tick));
+        self.idle.stop_if_idle(matches!(message, Message::Tick));
         match message {
             Message::Write(note, replaces, reply) => drop(reply.send(self.write(note, replaces).await)),
             Message::Find(query, reply) => {

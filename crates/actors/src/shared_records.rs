@@ -49,9 +49,9 @@ pub(crate) struct NewGroup {
 /// A job that has just ended, by the shared record that this bears on.
 pub(crate) enum SharedRecordUpdate {
     /// A routed job, which is counted.
-    Routed(Job),
+    RoutedJobEnded(Job),
     /// A job of a group, whose owner is told once it is the last.
-    InGroup(Job),
+    GroupJobEnded(Job),
 }
 
 impl SharedRecordsHandle {
@@ -132,8 +132,8 @@ impl Needs {
     async fn commit(&self, mut batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<()> {
         for ending in endings {
             match ending {
-                SharedRecordUpdate::Routed(job) => batch.count_job(&job)?,
-                SharedRecordUpdate::InGroup(job) => {
+                SharedRecordUpdate::RoutedJobEnded(job) => batch.count_job(&job)?,
+                SharedRecordUpdate::GroupJobEnded(job) => {
                     let Some(group) = &job.input().group else { continue };
                     let jobs = group.jobs.iter().filter_map(|id| batch.job(*id).transpose());
                     let jobs = jobs.collect::<Result<Vec<_>, _>>()?;

@@ -22,7 +22,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Starts the tree, and follows the attempts that are running. `env` may supply the secrets that jobs need.
-    /// No attempt starts before the first call of [`Self::note_client_env`].
+    /// No attempt starts before the first call of [`Self::resume_jobs`].
     pub async fn start(ports: Ports, env: &Vars) -> Result<Self> {
         let shared = Arc::new(Shared::new(ports, env)?);
         Ok(Self { tree: SupervisorTree::start(&shared).await?.into(), shared })
@@ -57,7 +57,7 @@ impl Supervisor {
         let Shared { store, secrets, keepers, wakeups, lanes, .. } = &*self.shared;
         // Whoever comes may well have just made room on the disk.
         store.reopen().await;
-        secrets.offer(env);
+        secrets.note_client_env(env);
         keepers.note_client_env(env);
         if wakeups.enable_dispatch() { lanes.wake_live(|_| true).await } else { lanes.wake_parked().await }
     }

@@ -113,13 +113,14 @@ impl Needs {
             self.inboxes.opt_in(session, true).await?;
         }
         batch.commit().await?;
-        self.ids.sync()?;
+        self.ids.skip_stored()?;
         self.hosts.sessions().iter().for_each(|session| self.inboxes.notify(session));
         Ok(outcomes)
     }
 
     async fn prune_jobs(&self, age: Duration) -> Result<usize> {
-        let (records, cutoff, highest) = (&self.records, self.clock.now().before(age), self.ids.sync()?);
+        let (records, cutoff, highest) =
+            (&self.records, self.clock.now().before(age), self.ids.skip_stored()?);
         let (mut filter, mut pruned) = (Filter { limit: PRUNE_PAGE, ..Filter::default() }, 0);
         // Whether each thread still has a job.
         let mut threads = BTreeMap::<String, bool>::new();
@@ -176,7 +177,7 @@ impl Needs {
         if let Ok(config) = self.config.last_valid() {
             let mut keep = self.records.busy_lanes()?;
             keep.extend(config.lanes.iter().map(|lane| lane.id.clone()));
-            self.keepers.forget_idle(keep).await;
+            self.keepers.remove_old_locks(keep).await;
         }
         Ok(())
     }
@@ -186,7 +187,7 @@ impl Needs {
         let age = if age.is_some() { age } else { self.config.load()?.limits.log_retention };
         let Some(cutoff) = age.map(|age| self.clock.now().before(age)) else { return Ok(0) };
         // The log of an unfinished job is what its recovery reads, and so is that of a job newer than this list.
-        let highest = self.ids.sync()?;
+        let highest = self.ids.skip_stored()?;
         let live: HashSet<_> = self.records.live_ids(None)?.into_iter().collect();
         // A home that has had no job has no projects, and asking for their directory would make it.
         if highest.0 > 0
@@ -198,10 +199,10 @@ impl Needs {
             self.workdirs.trim(&self.files.projects_dir(&config.workspace_root)?, cutoff.min(noted)).await;
         }
         let (records, logs) = (self.records.clone(), Arc::clone(&self.logs));
-        let needs_baseline =
-            move |job| records.job(job).map_or(true, |job| job.is_some_and(|job| job.needs_baseline()));
+        let must_keep_baseline =
+            move |job| records.job(job).map_or(true, |job| job.is_some_and(|job| job.must_keep_baseline()));
         let keep = move |job, kind| {
-            job > highest || live.contains(&job) || (kind == LogKind::Baseline && needs_baseline(job))
+            job > highest || live.contains(&job) || (kind == LogKind::Baseline && must_keep_baseline(job))
         };
         blocking(move || logs.trim(cutoff, &keep)).await
     }

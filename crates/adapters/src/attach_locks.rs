@@ -27,7 +27,9 @@ impl AttachLocks {
                 match file.try_lock() {
                     Ok(()) => return Ok(file),
                     Err(TryLockError::Error(error)) => return Err(Error::io("lock", &path)(error)),
-                    Err(_) if is_held(home, lock) => return Err(Error::Attached { lane: lane.clone() }),
+                    Err(_) if is_lock_taken(home, lock) => {
+                        return Err(Error::Attached { lane: lane.clone() });
+                    }
                     // Someone was only looking whether it is held.
                     Err(_) => std::thread::yield_now(),
                 }
@@ -38,7 +40,7 @@ impl AttachLocks {
 }
 
 /// Whether any process has `lock`.
-pub(crate) fn is_held(home: &Home, lock: AttachLock<'_>) -> bool {
+pub(crate) fn is_lock_taken(home: &Home, lock: AttachLock<'_>) -> bool {
     is_locked(&path(home, lock))
 }
 

@@ -45,13 +45,13 @@ impl HomeIdentity {
     }
 
     /// Whether the home is still where it was.
-    pub fn is_in_place(&self) -> bool {
+    pub fn is_still_there(&self) -> bool {
         Self::at(&self.path).as_ref() == Some(self)
     }
 
     /// Whether `other` is another home that exists too. One directory can be mounted at two paths.
     pub fn is_other_live_home(&self, other: &Self) -> bool {
-        (self.inode, self.made_at) != (other.inode, other.made_at) && other.is_in_place()
+        (self.inode, self.made_at) != (other.inode, other.made_at) && other.is_still_there()
     }
 }
 
@@ -111,7 +111,7 @@ impl Home {
 
     /// Makes an empty config file unless there is one, and says whether the file sets nothing. A vendor's sandbox
     /// guards only the files that exist, so a worker in this home could otherwise write one.
-    pub fn ensure_config(&self) -> Result<bool> {
+    pub fn make_config_and_is_empty(&self) -> Result<bool> {
         let path = self.config();
         if path.symlink_metadata().is_err() {
             disk::write_atomically(&path, b"{}\n").map_err(Error::io("write", &path))?;

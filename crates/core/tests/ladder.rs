@@ -24,7 +24,7 @@ fn approving(authority: Authority) -> ChildrenConfig {
         presets: Vec::new(),
         ledger_dir: ".dsh-supa".into(),
         ladder: Vec::new(),
-        workspaces: Vec::new(),
+        own_ladders: Vec::new(),
         rules: RoutingRules {
             tier_attempts: 2,
             max_moves: 2,
@@ -61,12 +61,12 @@ fn ladder() -> impl Strategy<Value = Ladder> {
         TierCondition::Marked { reason: String::new() },
     ]);
     (prop::collection::vec((1..=10u8, tags(), condition), 0..=10), any::<bool>()).prop_map(
-        |(tiers, has_host)| {
+        |(tiers, can_use_host)| {
             let tier = |(index, (ceiling, tags, condition)): (usize, _)| {
                 let route = Route { target: RouteTarget::Parent, model: None, effort: None };
                 (Tier { ceiling, tags, ..Tier::unlisted(&index.to_string(), route) }, condition)
             };
-            Ladder { tiers: tiers.into_iter().enumerate().map(tier).collect(), has_host }
+            Ladder { tiers: tiers.into_iter().enumerate().map(tier).collect(), can_use_host }
         },
     )
 }
@@ -93,7 +93,7 @@ proptest! {
             prop_assert!(usable.is_empty());
             let is_marked = with(|condition| matches!(condition, TierCondition::Marked { .. })).count() > 0;
             let is_cooling = with(|condition| matches!(condition, TierCondition::Cooling { .. })).count() > 0;
-            let expected = (ladder.has_host && !is_cooling).then_some(if is_marked { "fallback" } else { "inherit" });
+            let expected = (ladder.can_use_host && !is_cooling).then_some(if is_marked { "fallback" } else { "inherit" });
             prop_assert_eq!(chain.first().map(|tier| tier.id.as_str()), expected);
             return Ok(());
         };

@@ -38,7 +38,7 @@ impl Cli {
     pub(super) async fn export(mut self, file: Option<PathBuf>) -> CommandResult {
         let Some(path) = file.filter(|path| path != Path::new("-")) else {
             self.write_export(io::stdout().lock()).await?;
-            return Ok(self.export_status().await);
+            return Ok(self.warn_of_omissions().await);
         };
         // An earlier export stays whole until this one is, and this one is as private as the store.
         let directory =
@@ -49,11 +49,11 @@ impl Cli {
         draft.persist(&path).map_err(Error::io("write", &path))?;
         let report = serde_json::json!({ "records": records });
         self.out.result(&report, |_| format!("Wrote {records} records to {}.", path.display()))?;
-        Ok(self.export_status().await)
+        Ok(self.warn_of_omissions().await)
     }
 
     /// Names the records that an export has left out. Whoever relies on it as a backup has to notice those.
-    async fn export_status(&mut self) -> ExitCode {
+    async fn warn_of_omissions(&mut self) -> ExitCode {
         exit_code(self.daemon.tell_of_damage().await.records.is_empty())
     }
 

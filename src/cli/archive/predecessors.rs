@@ -146,9 +146,10 @@ fn describe(Summary { dry_run, report, stored, installed }: &Summary) -> String 
     let removals =
         installed.iter().map(|it| format!("dsh plugin --profile {} remove {}", it.profile, it.plugin));
     section("Read", report.files.clone());
-    section(if *dry_run { "The config would gain" } else { "The config has gained" }, rows(&report.settings));
-    section("Records", rows(&counts.collect::<Vec<_>>()));
-    section("Jobs whose ids were taken", rows(&moves.collect::<Vec<_>>()));
+    let gained = if *dry_run { "The config would gain" } else { "The config has gained" };
+    section(gained, four_per_line(&report.settings));
+    section("Records", four_per_line(&counts.collect::<Vec<_>>()));
+    section("Jobs whose ids were taken", four_per_line(&moves.collect::<Vec<_>>()));
     section("Notes", report.notes.clone());
     section("Could not be used", report.problems.clone());
     section("Still installed; remove after the import, and restart DSH", removals.collect());
@@ -164,6 +165,6 @@ fn describe(Summary { dry_run, report, stored, installed }: &Summary) -> String 
     parts.join("\n\n")
 }
 
-fn rows(items: &[String]) -> Vec<String> {
+fn four_per_line(items: &[String]) -> Vec<String> {
     items.chunks(4).map(text::listed).collect()
 }

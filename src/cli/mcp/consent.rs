@@ -24,7 +24,7 @@ use crate::cli::DaemonClient;
 /// How long a question stays up. Its job is still held after that.
 const QUESTION_TIMEOUT: Duration = Duration::from_mins(10);
 /// How long a job can be held with no question up, before the first or between two.
-const UNASKED_TIMEOUT: Duration = Duration::from_secs(2);
+const NEXT_QUESTION_WAIT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(100);
 
 pub fn is_possible(peer: &Peer<RoleServer>) -> bool {
@@ -68,7 +68,7 @@ pub async fn await_consent(session: &Session, daemon: &mut DaemonClient, job: Jo
             return last_open.and(Some(now));
         }
         last_open.take_if(|_| session.open_consents.load(Ordering::Relaxed) > 0);
-        if last_open.get_or_insert_with(Instant::now).elapsed() > UNASKED_TIMEOUT {
+        if last_open.get_or_insert_with(Instant::now).elapsed() > NEXT_QUESTION_WAIT {
             return None;
         }
         sleep(POLL).await;

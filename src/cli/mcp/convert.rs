@@ -60,7 +60,7 @@ pub fn reword(mut tool: host::Tool, session: &Session) -> host::Tool {
             ("supa_spawn", "difficulty") => "1 to 10. Give it or route.".into(),
             ("supa_spawn", "transcript_messages") => "No effect here.".into(),
             ("supa_spawn", _) => continue,
-            (_, "cwd") if session.caller.works_in_workspace => {
+            (_, "cwd") if session.caller.is_default_cwd => {
                 "Default: this project, if the lane sets none.".into()
             }
             (_, "cwd") => "Default: the lane's own, outside your project.".into(),

@@ -38,7 +38,7 @@ impl Notices {
     }
 
     /// Adds a text of the server's own. It takes the place of the notice with this id, if one is here or yet to come.
-    pub fn add(&self, id: String, text: String) {
+    pub fn add_or_replace(&self, id: String, text: String) {
         self.0.send_modify(|state| {
             state.hide(&id);
             state.unread.push_back((id, text));
@@ -53,7 +53,7 @@ impl Notices {
         });
     }
 
-    /// Takes out the notices for the reply to `request`, which itself says the same as the notice that it `covered_notice`.
+    /// Takes out the notices for the reply to `request`, which itself says the same as `covered_notice`.
     pub fn take(&self, request: RequestId, covered_notice: Option<String>) -> Vec<String> {
         let mut texts = Vec::new();
         self.0.send_modify(|state| {

@@ -39,7 +39,7 @@ pub fn continue_in_background(
     tokio::spawn(async move {
         let ToolReply { text, covered_notice, .. } = work.await;
         let text = format!("[laneway] The reply to your call of {call}:\n\n{text}");
-        session.notices.add(covered_notice.unwrap_or_else(unique_id), text);
+        session.notices.add_or_replace(covered_notice.unwrap_or_else(unique_id), text);
         session.overdue_calls.0.send_modify(|calls| {
             if let Some(index) = calls.iter().position(|other| *other == job) {
                 calls.swap_remove(index);

@@ -64,7 +64,7 @@ impl ServerHandler for Server {
         let work = self.run(&request.name, request.arguments.into(), &call);
         let Some(mut reply) = convert::unless_cancelled(&call, work, progress::show(&self.0, &call)).await
         else {
-            self.remind().await;
+            self.queue_rebrief().await;
             return Ok(convert::result(ToolReply::refusal("cancelled"), Vec::new()));
         };
         if request.name == "supa_session" {
@@ -107,10 +107,10 @@ impl Server {
     }
 
     /// A cancelled call may have left a job whose id the model never got.
-    async fn remind(&self) {
+    async fn queue_rebrief(&self) {
         let rebrief = Rebrief { session: self.0.caller.id.clone() };
         if let Ok(Some(text)) = self.0.daemon().send(rebrief, None, true).await {
-            self.0.notices.add(unique_id(), text);
+            self.0.notices.add_or_replace(unique_id(), text);
         }
     }
 }
@@ -131,8 +131,8 @@ impl Call {
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
         let (job, time_left) = (job.id, self.time_left());
-        let await_consent = consent::await_consent(&self.session, &mut self.daemon, job);
-        let Ok(Some(job)) = timeout(time_left, await_consent).await else { return Ok(reply) };
+        let settled = consent::await_consent(&self.session, &mut self.daemon, job);
+        let Ok(Some(job)) = timeout(time_left, settled).await else { return Ok(reply) };
         if let Some(id) = reply.covered_notice {
             self.session.notices.discard(id);
         }

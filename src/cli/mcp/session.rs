@@ -39,7 +39,7 @@ impl Session {
         let workspace = files.directory(options.workspace.as_ref().unwrap_or(&cwd), &cwd, &env)?;
         // Others start them in the user's home, which is no project for a worker to be let loose in.
         let user_home = files.directory("~".as_ref(), &cwd, &env);
-        let works_in_workspace =
+        let is_default_cwd =
             options.workspace.is_some() || !user_home.is_ok_and(|it| it.starts_with(&workspace));
 
         // With this, a conversation of Claude Code's keeps its session when it is resumed.
@@ -50,7 +50,7 @@ impl Session {
         }
         let Options { authority, max_wait, .. } = options;
         let usual = Caller { lacks_subagents: true, ..Caller::default() };
-        let caller = Caller { id, workspace, authority, works_in_workspace, ..usual };
+        let caller = Caller { id, workspace, authority, is_default_cwd, ..usual };
         let (notices, overdue_calls, open_consents) = Default::default();
         Ok(Self { caller, max_wait, notices, overdue_calls, open_consents, home, env })
     }

@@ -30,7 +30,7 @@ const LONGEST_RECONNECT: Duration = Duration::from_secs(30);
 /// How many connections in a row may end at once, without a word.
 const SILENT_CONNECTIONS: usize = 5;
 /// A connection that lasted this long was cut, and its keeper may be well.
-const HEALTHY_AGE: Duration = Duration::from_secs(3);
+const HEALTHY_LINK_AGE: Duration = Duration::from_secs(3);
 /// How long a cancellation waits for a machine that cannot be reached.
 const CANCEL_PATIENCE: Duration = Duration::from_mins(1);
 
@@ -118,7 +118,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                 line.release(self.needs.config.last_valid().map_or(0, |config| config.limits.warm_workers));
                 return news;
             }
-            silent = if self.seen == seen && connected.elapsed() < HEALTHY_AGE { silent + 1 } else { 0 };
+            silent = if self.seen == seen && connected.elapsed() < HEALTHY_LINK_AGE { silent + 1 } else { 0 };
             if silent == SILENT_CONNECTIONS {
                 let message = "the lane's keeper keeps dying; see daemon.log in the home";
                 break Failure::new(FailureKind::Interrupted, message);
@@ -254,7 +254,7 @@ async fn answer_ledger_request(
     request: LedgerRequest,
 ) -> Result<String> {
     let (config, job) = (needs.config.last_valid()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
-    let file = LedgerPath::new(&config, job.ledger_for(&request, &config.supa)?);
+    let file = LedgerPath::new(&config, job.ledger_workspace(&request, &config.supa)?);
     match request {
         LedgerRequest::Write(draft) => {
             let request = fingerprint([format!("{attempt}.{id}")]);

@@ -18,7 +18,7 @@ impl WorktreeJobs<'_> {
     pub async fn close(mut self, closing: WorktreeClosing) -> Result<Vec<String>> {
         let discards = closing == WorktreeClosing::Discard;
         let state = if discards { WorktreeState::Discarded } else { WorktreeState::Applied };
-        if !self.job.needs_closing(state, &self.sharers)? {
+        if !self.job.check_needs_closing(state, &self.sharers)? {
             return Ok(Vec::new());
         }
         if closing == WorktreeClosing::Discard {
@@ -29,7 +29,7 @@ impl WorktreeJobs<'_> {
         } else {
             self.apply(closing).await?;
         }
-        self.remove_copies(state == WorktreeState::Applied).await
+        self.remove_remote_copies(state == WorktreeState::Applied).await
     }
 
     pub async fn undo(mut self) -> Result<()> {
@@ -55,7 +55,7 @@ impl WorktreeJobs<'_> {
         })
     }
 
-    pub async fn resume_writing(self) -> Result<()> {
+    pub async fn resume_apply_or_undo(self) -> Result<()> {
         match self.job.worktree() {
             Some(_) => self.unattached()?.close(WorktreeClosing::Apply).await.map(drop),
             None => self.undo().await,
@@ -104,7 +104,7 @@ impl WorktreeJobs<'_> {
     }
 
     /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.
-    async fn remove_copies(&self, keep_if_dirty: bool) -> Result<Vec<String>> {
+    async fn remove_remote_copies(&self, keep_if_dirty: bool) -> Result<Vec<String>> {
         let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::products).collect();
         let (lane, worktree, mut left) = (&self.job.spec().lane, self.job.require_worktree()?, Vec::new());
         for product in products.into_iter().filter(|product| product.machine().is_some()) {

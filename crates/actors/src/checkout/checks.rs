@@ -59,7 +59,8 @@ impl WorktreeJobs<'_> {
         }
         let plan = self.job.revised_plan(checks, &self.origin.caller, &config.checks);
         let (product, spec) = self.workdir_spec(&config, plan)?;
-        let _claim = OptionFuture::from(is_in_place.then(|| needs.checkout_claims.take(&self.job))).await;
+        let _claim =
+            OptionFuture::from(is_in_place.then(|| needs.checkout_claims.claim_exclusive(&self.job))).await;
         let (mut batch, was) = (needs.records.batch(), self.job.status());
         let evidence = if product.id.machine().is_some() {
             needs.keepers.run_remote_checks(&self.job.spec().lane, &product, &spec).await?

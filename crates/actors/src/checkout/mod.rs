@@ -116,11 +116,11 @@ impl CheckoutHandle {
 
     async fn ask<T>(&self, origin: &Origin, job: &Job, action: impl Fn(Reply<T>) -> Action) -> Result<T> {
         let key = key_of(job);
-        let request = |reply| Message::Request(origin.clone(), job.id, action(reply), self.token(key));
+        let request = |reply| Message::Request(origin.clone(), job.id, action(reply), self.in_use_token(key));
         self.address.ask(&key, request).await
     }
 
-    fn token(&self, key: JobId) -> Arc<()> {
+    fn in_use_token(&self, key: JobId) -> Arc<()> {
         let mut in_use = self.in_use.lock();
         in_use.retain(|_, token| token.strong_count() > 0);
         let token = in_use.get(&key).and_then(Weak::upgrade).unwrap_or_default();
@@ -148,7 +148,7 @@ impl SupervisedActor for CheckoutActor {
 
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
         let Self { needs, idle } = self;
-        idle.note(matches!(message, Message::Tick));
+        idle.stop_if_idle(matches!(message, Message::Tick));
         match message {
             Message::Request(origin, job, action, token) => {
                 let work = WorktreeJobs::load(needs, &origin, job);
@@ -177,7 +177,7 @@ impl SupervisedActor for CheckoutActor {
             }
             Message::Resume(job) => {
                 let origin = Origin::person(PathBuf::new(), Arc::clone(&needs.start_env));
-                let resumed = async { WorktreeJobs::load(needs, &origin, job)?.resume_writing().await };
+                let resumed = async { WorktreeJobs::load(needs, &origin, job)?.resume_apply_or_undo().await };
                 if let Err(error) = resumed.await {
                     tracing::warn!("the write to the checkout of {job} cannot be finished: {error}");
                 }

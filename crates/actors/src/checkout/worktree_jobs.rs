@@ -6,6 +6,7 @@ use laneway_core::{
     Error, Job, JobId, Result, Status,
     job::TextKind,
     model::{Isolation, Origin, RecordedDiff, Vars},
+    ports::driver::GatewayCheck,
     records::Batch,
     rules::{AttachableProduct, TerminalCommand, attach},
 };
@@ -30,13 +31,14 @@ impl<'a> WorktreeJobs<'a> {
 
     /// This work, unless a person is attached to it.
     pub fn unattached(self) -> Result<Self> {
-        attach::check_nobody_attached(&self.sharers, |lock| self.needs.files.is_held(lock)).map(|()| self)
+        attach::check_nobody_attached(&self.sharers, |it| self.needs.files.is_lock_taken(it)).map(|()| self)
     }
 
     /// Records what has changed in the worktree since its capture, unless that is a later job's doing.
     pub async fn update_capture(&mut self) -> Result<()> {
         let (workdirs, env) = (&self.needs.workdirs, &self.origin.env);
-        let Some(worktree) = self.job.open_worktree().filter(|_| self.job.is_newest(&self.sharers)) else {
+        let Some(worktree) = self.job.open_worktree().filter(|_| self.job.is_newest_and_idle(&self.sharers))
+        else {
             return Ok(());
         };
         let Some(recording) = workdirs.read_changes(worktree, env).await? else { return Ok(()) };
@@ -76,7 +78,7 @@ impl<'a> WorktreeJobs<'a> {
             Some(_) => needs.workdirs.open_for_attach(&self.workdir_spec(&config, None)?.1, &mut env).await?,
             None => needs.directories.find(origin, &job.source(), &origin.cwd)?,
         };
-        products.check_gateway(product, &env, &withheld, Some(&cwd))?;
+        products.check_gateway(GatewayCheck { product, env: &env, withheld: &withheld, cwd: Some(&cwd) })?;
         args.extend(products.terminal_args(product, &env, &cwd).await?);
         args.extend_from_slice(&product.extra_args);
         Ok(TerminalCommand { label: product.label.clone(), program, args, env, cwd })

@@ -33,7 +33,7 @@ impl Handler for SpawnChild {
             if is_wanted { FindNotes(query).handle(call).await.map(Some) } else { Ok(None) }
         };
         let chosen =
-            find(!request.notes.is_empty(), NoteQuery::Named(request.notes.clone(), pack::NOTES)).await?;
+            find(!request.notes.is_empty(), NoteQuery::Named(request.notes.clone(), pack::MAX_NOTES)).await?;
         let digest = find(request.include_ledger, NoteQuery::Last(pack::DIGEST_NOTES)).await?;
         let pack = ContextPack::new(&mut request, &chosen.unwrap_or_default(), config.supa.pack);
         let mut attachments = call.read_attachments(&request.task, pack.inline_limits()).await?;
@@ -66,8 +66,8 @@ impl Handler for SupplyContext {
         let (child, request_id) = (call.own_child(&self.child)?, call.request_id());
         let request = call.fingerprint(&request_id);
         // A request that is sent again must not take the other way this time.
-        let supplied = records.batch().supplied(&child.id, &request)?;
-        if let Some(id) = supplied.or(records.submitted(&request)?.map(|job| job.id)) {
+        let job_given_context = records.batch().job_given_context(&child.id, &request)?;
+        if let Some(id) = job_given_context.or(records.submitted(&request)?.map(|job| job.id)) {
             return call.view(&call.job(id)?);
         }
         let text = format!("Context from your parent:\n\n{}", self.text);

@@ -36,7 +36,7 @@ impl Handler for PeekDiff {
     async fn handle(self, call: &Call) -> Result<String> {
         let (job, env) = (call.job(self.job)?, &call.origin.env);
         if let Some(worktree) = job.open_worktree()
-            && (job.running().is_some() || job.is_newest(&call.shared.records.sharers(worktree)?))
+            && (job.running().is_some() || job.is_newest_and_idle(&call.shared.records.sharers(worktree)?))
             && let Some(recording) = call.shared.workdirs.read_changes(worktree, env).await?
         {
             return Ok(checkout::redacted(&call.shared.config, env, &job, recording.diff));
@@ -70,7 +70,7 @@ impl Handler for TryChecks {
             plan: CheckPlan::of(&task, None, true, project.repo.as_deref(), &config.checks),
             worktree: None,
             records_in_place: false,
-            renews_ignored: false,
+            recopies_ignored: false,
             workspace: None,
             project,
             cwd,

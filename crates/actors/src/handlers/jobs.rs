@@ -29,7 +29,7 @@ queries! {
     GetJobSummary { job } => |call| Ok(call.summary(&call.job(job)?));
     ListJobs(filter) => |call| Ok(call.summaries(&call.shared.records.jobs(&call.resolved(filter)?)?));
     ListOpenJobs { session } => |call| Ok(call.summaries(&call.open_jobs(&session)?));
-    Rebrief { session } => |call| Ok(notice::rebrief(&call.open_jobs(&session)?));
+    Rebrief { session } => |call| Ok(notice::open_jobs_reminder(&call.open_jobs(&session)?));
 }
 
 handlers! {
@@ -113,7 +113,7 @@ impl Handler for Approve {
 impl Handler for AskConsentAgain {
     async fn handle(self, call: &Call) -> Result<Option<JobView>> {
         let (config, session) = (call.config()?, &call.session()?.id);
-        let is_held = |job: &Job| target::is_held_for(&config, &self.0, job);
+        let is_held = |job: &Job| target::is_held_duplicate(&config, &self.0, job);
         let Some(job) = call.open_jobs(session)?.into_iter().find(is_held) else { return Ok(None) };
         call.shared.inboxes.ask_consent_again(session, job.id).await?;
         call.view(&job).map(Some)
@@ -126,7 +126,7 @@ impl Handler for Attach {
         let job = call.job(self.job)?;
         let (id, lane) = (job.id, &job.spec().lane);
         AttachableProduct::of(&job, &*call.config()?, &call.origin.caller)?;
-        if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_held(lock)) {
+        if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_lock_taken(lock)) {
             return Err(Error::Usage(format!("{id} and its lane are not held; use `laneway attach {id}`")));
         }
         loop {

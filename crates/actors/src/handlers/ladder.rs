@@ -39,7 +39,7 @@ impl ReadHandler for GetLadderSource {
     fn answer(self, call: &Call) -> Result<LadderSource> {
         let config = call.config()?;
         let (nearest, _) = call.shared.directories.ladder(&call.origin, &config);
-        let workspaces = config.supa.workspaces.iter().map(|(key, _)| key.clone()).collect();
+        let workspaces = config.supa.own_ladders.iter().map(|(key, _)| key.clone()).collect();
         let own = nearest.is_some_and(|(directory, _)| directory == call.origin.cwd);
         Ok(LadderSource { own, workspaces })
     }

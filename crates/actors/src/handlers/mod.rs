@@ -50,7 +50,7 @@ use laneway_core::{
 use crate::{blocking, shared::Shared};
 
 /// How many jobs are suggested in place of one that does not exist.
-const SUGGESTED: usize = 15;
+const SUGGESTIONS: usize = 15;
 
 /// An operation that the supervisor carries out.
 pub trait Handler: Operation {
@@ -109,7 +109,8 @@ impl Call {
         };
         // Finding jobs to suggest to a session can take a while.
         if let Error::UnknownJob { newest, .. } = &mut error
-            && let Ok((_, jobs)) = self.readable_jobs(Filter { limit: SUGGESTED, ..Filter::default() }).await
+            && let Ok((_, jobs)) =
+                self.readable_jobs(Filter { limit: SUGGESTIONS, ..Filter::default() }).await
         {
             *newest = jobs.iter().map(|job| job.id).collect();
         }
@@ -176,13 +177,13 @@ impl Call {
             let reason = format!("it was lost at {at}");
             return Err(StoreError::Damaged { key: id.to_string(), reason }.into());
         }
-        let newest = records.jobs(&Filter { limit: SUGGESTED, ..Filter::default() })?;
+        let newest = records.jobs(&Filter { limit: SUGGESTIONS, ..Filter::default() })?;
         Err(Error::UnknownJob { job: id, newest: newest.iter().map(|job| job.id).collect() })
     }
 
     /// The view of `job`, with long texts shortened.
     fn summary(&self, job: &Job) -> JobView {
-        JobView::shortened(job, self.shared.clock.now())
+        JobView::of_record(job, self.shared.clock.now())
     }
 
     fn summaries(&self, jobs: &[Job]) -> Vec<JobView> {

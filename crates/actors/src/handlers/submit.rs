@@ -63,7 +63,7 @@ impl Call {
     }
 
     pub(super) fn with_default_directory(&self, mut task: Task, is_for_several: bool) -> Result<Task> {
-        if let Some(session) = self.origin.caller.session().filter(|session| session.works_in_workspace) {
+        if let Some(session) = self.origin.caller.session().filter(|session| session.is_default_cwd) {
             target::default_to_workspace(&*self.config()?, session, &mut task, is_for_several);
         }
         Ok(task)
@@ -95,11 +95,11 @@ impl Call {
             _ => self.read_attachments(&task, config.inline).await?,
         };
         attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
-        let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
+        let lane_dir = files.lane_directory(&config.workspace_root, &lane.id)?;
         let local = |path: &Path, base: &Path| directories.find(origin, path, base);
         let (usual, cwd) =
-            admission::directories(&task, &lane, parent, (&origin.cwd, &lane_directory), local)?;
-        let usual = usual.unwrap_or_else(|| lane_directory.clone());
+            admission::lane_and_task_dirs(&task, &lane, parent, (&origin.cwd, &lane_dir), local)?;
+        let usual = usual.unwrap_or_else(|| lane_dir.clone());
         let cwd = cwd.unwrap_or_else(|| usual.clone());
         let project = directories.project(origin, &config, &cwd)?;
         let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
@@ -129,16 +129,7 @@ impl Call {
         }
         admission.grant(&task, origin)?;
         let fixed_lane = admission.routing.is_none().then_some((lane, product));
-        Ok(Submission {
-            task,
-            admission,
-            fixed_lane,
-            child,
-            lane_directory,
-            attachments,
-            environments,
-            secrets,
-        })
+        Ok(Submission { task, admission, fixed_lane, child, lane_dir, attachments, environments, secrets })
     }
 
     /// How the task is routed, unless it goes to a lane. A request that no tier could meet is refused here.
@@ -173,8 +164,8 @@ impl Call {
         }
         // A follow-up may be able to stay on its tier, whatever else is usable.
         if let Target::Ladder(request) = target {
-            let has_host = self.origin.caller.has_subagents() && !task.worktree;
-            products.ladder(&self.shared.config, &routing, has_host)?.choose(request)?;
+            let can_use_host = self.origin.caller.has_subagents() && !task.worktree;
+            products.ladder(&self.shared.config, &routing, can_use_host)?.choose(request)?;
         }
         Ok(Some(routing))
     }

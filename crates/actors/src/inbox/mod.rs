@@ -49,7 +49,7 @@ pub(crate) enum Message {
     Peek(Reply<Vec<ChildReport>>),
     Take(TakeRequest, Reply<DrainedReports>),
     /// Reports have gathered, and the session is idle.
-    Wake,
+    WakeParent,
     OptIn(bool, Reply<()>),
     Nudge(Nudge, Reply<Option<&'static str>>),
     Tick,
@@ -67,7 +67,7 @@ pub(crate) struct InboxActor {
     peeked: Option<u64>,
     wake_timer: Option<(Arc<dyn Host>, AbortOnDropHandle<()>)>,
     /// The present host, and the jobs that were held before it came and that it has not been asked about.
-    to_ask: Option<(Arc<dyn Host>, Vec<JobId>)>,
+    held_to_ask: Option<(Arc<dyn Host>, Vec<JobId>)>,
 }
 
 impl SupervisedActor for InboxActor {
@@ -82,8 +82,8 @@ impl SupervisedActor for InboxActor {
     fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> StoreResult<Self> {
         let _ = myself.cast(Message::Recheck(None));
         myself.send_interval(registry::IDLE, || Message::Tick);
-        let (delivery, in_host_memory, posted, peeked, wake_timer, to_ask) = Default::default();
-        Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, to_ask })
+        let (delivery, in_host_memory, posted, peeked, wake_timer, held_to_ask) = Default::default();
+        Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, held_to_ask })
     }
 
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
@@ -108,7 +108,7 @@ impl SupervisedActor for InboxActor {
             Message::Flush => self.flush().await?,
             Message::Peek(reply) => drop(reply.send(self.peek())),
             Message::Take(take, reply) => drop(reply.send(self.take(take).await)),
-            Message::Wake => self.wake().await?,
+            Message::WakeParent => self.wake().await?,
             Message::OptIn(is_on, reply) => {
                 registry::answer(reply, self.update(|record| record.opted_in = Some(is_on)).await)?
             }
@@ -125,7 +125,7 @@ impl SupervisedActor for InboxActor {
             self.deliver_next(host)?;
             self.ask_consent_again();
         } else {
-            self.to_ask = None;
+            self.held_to_ask = None;
         }
         Ok(())
     }
@@ -154,7 +154,7 @@ impl InboxActor {
             self.in_host_memory.insert(notice.seq);
         }
         if let Some((job, Status::Held)) = notice.job {
-            if let Some((_, jobs)) = &mut self.to_ask {
+            if let Some((_, jobs)) = &mut self.held_to_ask {
                 jobs.retain(|held| *held != job);
             }
             tokio::spawn(ask_for_consent(Arc::clone(&self.needs), host, notice.owner, job));
@@ -175,18 +175,18 @@ impl InboxActor {
     /// A question goes with the host that showed it, and so do the notices that it has only in memory. A new host
     /// gets both again.
     fn note_host(&mut self, host: &Arc<dyn Host>) -> StoreResult<()> {
-        if !self.to_ask.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
+        if !self.held_to_ask.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
             self.in_host_memory.clear();
             let open = self.needs.records.open_ids(&self.owner)?;
             let held = open.into_iter().filter(|(status, _)| *status == Status::Held).map(|(_, job)| job);
-            self.to_ask = Some((Arc::clone(host), held.collect()));
+            self.held_to_ask = Some((Arc::clone(host), held.collect()));
         }
         Ok(())
     }
 
     /// The notices come first, since one that tells of a hold brings its own question.
     fn ask_consent_again(&mut self) {
-        if let (None, Some((host, jobs))) = (&self.delivery, &mut self.to_ask) {
+        if let (None, Some((host, jobs))) = (&self.delivery, &mut self.held_to_ask) {
             for job in jobs.drain(..) {
                 let (needs, owner) = (Arc::clone(&self.needs), self.owner.clone());
                 tokio::spawn(ask_for_consent(needs, Arc::clone(host), owner, job));

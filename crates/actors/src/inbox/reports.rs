@@ -128,14 +128,14 @@ impl InboxActor {
             let mut gathering = WakeDelay::new(count());
             loop {
                 tokio::time::sleep(coalesce).await;
-                if gathering.is_over(count(), needs.child_limits.count(&owner)) {
+                if gathering.step_is_last(count(), needs.child_limits.count(&owner)) {
                     break;
                 }
             }
-            while to.idle(&owner).await.is_err() {
+            while to.wait_until_idle(&owner).await.is_err() {
                 tokio::time::sleep(super::REDELIVERY).await;
             }
-            let _ = myself.cast(Message::Wake);
+            let _ = myself.cast(Message::WakeParent);
         };
         self.wake_timer = Some((Arc::clone(host), spawn_owned(wake)));
         Ok(())

@@ -25,7 +25,7 @@ pub(crate) struct Submission {
     pub fixed_lane: Option<(config::Lane, Product)>,
     /// The child that the job spawns.
     pub child: Option<Child>,
-    pub lane_directory: PathBuf,
+    pub lane_dir: PathBuf,
     pub attachments: Attachments,
     /// The job's environment for each product that it can go to, with the fingerprint.
     pub environments: Vec<(ProductId, String, Environment)>,
@@ -50,16 +50,14 @@ impl JobFactory<'_> {
         }
         let mut job = loop {
             let id = self.ids.next_job();
-            if let Some(dir) = self.files.create_job_dir(&submission.lane_directory, id)? {
+            if let Some(dir) = self.files.create_job_dir(&submission.lane_dir, id)? {
                 break admission.job(id, dir, self.now);
             }
         };
         let fixed_lane = fixed_lane.as_ref().map(|(lane, product)| (lane, product));
         let packet = packet::render(&job, task, fixed_lane, &submission.attachments);
-        job.set_texts(
-            batch.put_text(job.id, TextKind::Task, &task.text),
-            batch.put_text(job.id, TextKind::Packet, &packet),
-        );
+        let text = batch.put_text(job.id, TextKind::Task, &task.text);
+        job.set_texts(text, batch.put_text(job.id, TextKind::Packet, &packet));
         for (_, fingerprint, environment) in environments {
             batch.put_environment(fingerprint, environment)?;
         }
@@ -70,7 +68,7 @@ impl JobFactory<'_> {
         if let Some(((_, product), (.., environment))) = fixed_lane.as_ref().zip(environments.first()) {
             let env = environment.for_worker(product, |name| secrets.0.get(name).cloned());
             if self.products.stall(&product.id, &self.products.port.account(product, &env)).is_some() {
-                job.queue_through_stall();
+                job.set_waits_out_stall();
             }
         }
         Ok(job)

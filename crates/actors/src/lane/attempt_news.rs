@@ -23,7 +23,7 @@ impl LaneActor {
         match news {
             AttemptNews::Progress(report) => {
                 self.note_reading(batch, attempt, report.quota.clone())?;
-                self.queue.edit(attempt.job, |job| job.note_progress(&report));
+                self.queue.edit(attempt.job, |job| job.note_summary(&report));
                 return Ok(());
             }
             AttemptNews::Callback(entry) => {
@@ -82,7 +82,7 @@ impl LaneActor {
         let mut thread = batch.thread(job)?;
         thread.absorb(job, &end);
         batch.put_thread(job, &thread)?;
-        end.answer = job.result_after(batch.text(job, TextKind::Result)?.as_deref(), end.answer);
+        end.answer = job.result_with_repair(batch.text(job, TextKind::Result)?.as_deref(), end.answer);
         let end = &end;
         batch.put_text(id, TextKind::Result, &end.answer);
         batch.put_text(id, TextKind::Diff, &end.diff);
@@ -112,15 +112,10 @@ impl LaneActor {
         Ok(())
     }
 
-    fn note_reading(
-        &self,
-        batch: &mut Batch,
-        attempt: AttemptId,
-        reading: Option<QuotaReading>,
-    ) -> StoreResult<()> {
-        let Some(job) = reading.as_ref().and(self.queue.get(attempt.job)) else { return Ok(()) };
+    fn note_reading(&self, batch: &mut Batch, id: AttemptId, news: Option<QuotaReading>) -> StoreResult<()> {
+        let Some(job) = news.as_ref().and(self.queue.get(id.job)) else { return Ok(()) };
         let (product, account) = (job.spec().executor.name(), &job.run().account);
-        if let Some(known) = self.needs.products.reading(&product, account, reading)? {
+        if let Some(known) = self.needs.products.merge_reading(&product, account, news)? {
             batch.put_reading(&product, account, &known);
         }
         Ok(())

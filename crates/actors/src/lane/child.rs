@@ -16,11 +16,11 @@ use crate::attempt::AttemptStart;
 
 impl LaneActor {
     /// The jobs that a child's unrouted jobs follow up.
-    pub(super) fn earlier_jobs(&self) -> StoreResult<HashMap<JobId, Job>> {
+    pub(super) fn parent_jobs(&self) -> StoreResult<HashMap<JobId, Job>> {
         let jobs = self.queue.iter().take_while(|_| self.is_child());
         let unrouted = jobs.filter(|job| job.run().attempts == 0);
-        let earlier_jobs = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
-        earlier_jobs.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
+        let parent_jobs = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
+        parent_jobs.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
     }
 
     /// Decides what follows an attempt of a routed job.
@@ -127,7 +127,6 @@ impl LaneActor {
 
 /// The ladder that `job` was submitted to, as it stands now.
 pub(super) fn ladder_of(needs: &Needs, job: &Job) -> StoreResult<Ladder> {
-    let has_host = job.spec().owner.is_some() && job.worktree().is_none();
-    job.routing()
-        .map_or(Ok(Ladder::default()), |routing| needs.products.ladder(&needs.config, routing, has_host))
+    let can_use_host = job.spec().owner.is_some() && job.worktree().is_none();
+    job.routing().map_or(Ok(Ladder::default()), |it| needs.products.ladder(&needs.config, it, can_use_host))
 }

@@ -35,11 +35,11 @@ impl LaneActor {
     pub(super) fn dispatch(&mut self, batch: &mut Batch) -> StoreResult<(Option<AttemptStart>, NextStart)> {
         let (needs, now) = (Arc::clone(&self.needs), self.now());
         let config = needs.config.last_valid();
-        let (earlier_jobs, mut known_conditions) = (self.earlier_jobs()?, KnownConditions::new());
+        let (parent_jobs, mut known_conditions) = (self.parent_jobs()?, KnownConditions::new());
         let lock = AttachLock::Lane(self.address.id());
-        self.queue.set_attached(!self.queue.is_empty() && needs.files.is_held(lock));
+        self.queue.set_attached(!self.queue.is_empty() && needs.files.is_lock_taken(lock));
         let next = self.queue.next(now, |job| {
-            job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| earlier_jobs.get(&id)), now);
+            job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| parent_jobs.get(&id)), now);
             let conditions = start_conditions(&needs, batch, config.as_deref(), job, &mut known_conditions)?;
             Ok::<_, StoreError>(job.pass_gate(&conditions, now))
         })?;
@@ -74,7 +74,7 @@ impl LaneActor {
         };
         // A child that waits its turn may be routed to another product meanwhile.
         let (limits, name) = (&self.needs.worker_limits, product.id.as_str());
-        self.permit.take_if(|permit| !limits.holds(name, permit));
+        self.permit.take_if(|permit| !limits.is_permit_for(name, permit));
         let permit = self.permit.get_or_insert_with(|| limits.request(name, &self.waker));
         permit.is_granted(product.max_concurrent)
     }
@@ -85,7 +85,7 @@ impl LaneActor {
         self.claim = self.claim.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
         let waits_for = self.claim.as_ref().and_then(CheckoutClaim::waits_for);
         if job.run().waits_for != waits_for {
-            self.queue.edit(id, |job| job.wait_for_checkout(waits_for));
+            self.queue.edit(id, |job| job.set_waits_for(waits_for));
         }
         waits_for.is_none()
     }
@@ -133,7 +133,7 @@ impl LaneActor {
             workdir_spec.records_in_place &= product.traits.has_tools;
         }
         let mut launch = Launch::new(product.clone(), env, authority);
-        launch.withheld = environment.withheld_from(product);
+        launch.withheld = environment.withheld_api_vars(product);
         launch.account = job.run().account.clone();
         launch.trust = Some(job.trust().into());
         Ok(Some(AttemptStart::Keeper(Some(Box::new(Attempt {
@@ -153,7 +153,7 @@ impl LaneActor {
             },
             packet,
             workdir_spec,
-            secrets: environment.names_to_redact(product),
+            secret_names: environment.names_to_redact(product),
             spending_policy: job.spending_policy(config.warn_at_percent),
             reading,
             silence: config.limits.silence,

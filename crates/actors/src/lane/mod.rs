@@ -167,7 +167,7 @@ impl SupervisedActor for LaneActor {
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::ContextSupplied(request, job, reply) => {
-                batch.put_supply(self.address.id(), request, job)?;
+                batch.put_supplied_context(self.address.id(), request, job)?;
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Wake(reply) => self.commit_and_reply(batch, reply.map(|reply| (reply, ()))).await?,
@@ -212,12 +212,12 @@ impl LaneActor {
             batch.put_job(*was, job);
             if job.has_ended() && self.is_child() {
                 self.report_ending(&mut batch, job)?;
-                shared.push(SharedRecordUpdate::Routed(job.clone()));
+                shared.push(SharedRecordUpdate::RoutedJobEnded(job.clone()));
             } else if job.has_ended() {
                 batch.count_job(job)?;
             }
             if *announce && job.has_ended() && job.input().group.is_some() {
-                shared.push(SharedRecordUpdate::InGroup(job.clone()));
+                shared.push(SharedRecordUpdate::GroupJobEnded(job.clone()));
             } else if *announce
                 && let Some(notice) = Notice::about(job, self.needs.ids.next_seq(), self.now())
             {
@@ -264,7 +264,7 @@ impl LaneActor {
     fn set_wake_timer(&mut self, NextStart { start, wake_at: time, is_parked }: NextStart) {
         let is_parked = is_parked || (start.is_some() && !self.round.dispatch_enabled);
         let parked = is_parked.then_some(ParkedLane { has_timer: time.is_some() });
-        let has_missed_change = self.needs.wakeups.record(&self.address, self.round, parked);
+        let has_missed_change = self.needs.wakeups.record_and_is_stale(&self.address, self.round, parked);
         let time_left =
             if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(self.now())) };
         let is_in_line = (self.permit.is_some() || self.child_permit.is_some() || self.claim.is_some())

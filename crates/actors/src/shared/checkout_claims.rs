@@ -22,7 +22,7 @@ struct ClaimEntry {
     is_exclusive: bool,
     is_writing: bool,
     /// Whether what changes in that part meanwhile goes into its diff.
-    is_recorded: bool,
+    records_diff: bool,
 }
 
 /// A place among the writers of a checkout. Dropping it lets the next ones in.
@@ -45,7 +45,7 @@ impl CheckoutClaims {
     }
 
     /// The checkout of a job that has ended, all to itself, once those that are there already have gone.
-    pub async fn take(&self, job: &Job) -> CheckoutClaim {
+    pub async fn claim_exclusive(&self, job: &Job) -> CheckoutClaim {
         let waker = Arc::default();
         let claim = self.add(ClaimEntry { is_exclusive: true, ..ClaimEntry::of(job, &waker) }, false);
         while claim.waits_for().is_some() {
@@ -59,7 +59,8 @@ impl CheckoutClaims {
     pub fn try_claim_for_apply(&self, batch: &mut Batch, job: &Job) -> Result<CheckoutClaim> {
         let entry = ClaimEntry::of(job, &Arc::default());
         let directory = entry.root.clone();
-        let entry = ClaimEntry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };
+        let entry =
+            ClaimEntry { machine: None, directory, is_exclusive: false, records_diff: false, ..entry };
         let claim = self.add(entry, false);
         if let Some(other) = claim.first_before(|other, _| other.is_exclusive && other.is_writing) {
             return Err(Error::CheckoutBusy(format!(
@@ -98,7 +99,7 @@ impl CheckoutClaim {
                 && overlap(&own.directory, &other.directory)
         };
         let pairs = entries.iter().filter(is_beside).flat_map(|other| [(own, other), (other, own)]);
-        for (one, other) in pairs.filter(|(one, _)| one.is_recorded) {
+        for (one, other) in pairs.filter(|(one, _)| one.records_diff) {
             batch.put_overlap(one.job, other.job);
         }
     }
@@ -148,7 +149,7 @@ impl ClaimEntry {
             root,
             is_exclusive: job.input().check_plan.is_some(),
             is_writing: false,
-            is_recorded: is_checkout,
+            records_diff: is_checkout,
         }
     }
 

@@ -52,7 +52,7 @@ impl Directories {
         origin: &Origin,
         config: &'a Config,
     ) -> (Option<(PathBuf, &'a str)>, &'a [Tier]) {
-        let around = config.supa.workspaces.iter().filter_map(|(key, tiers)| {
+        let around = config.supa.own_ladders.iter().filter_map(|(key, tiers)| {
             let directory = self.files.directory(key.as_ref(), config.path.parent()?, &origin.env).ok()?;
             origin.cwd.starts_with(&directory).then_some((directory, key, tiers))
         });

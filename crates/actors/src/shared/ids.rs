@@ -20,7 +20,7 @@ impl Ids {
     pub fn new(records: Records) -> StoreResult<Self> {
         let (highest_job, highest_seq, submission_lock) = Default::default();
         let ids = Self { records, highest_job, highest_seq, submission_lock };
-        ids.sync().map(|_| ids)
+        ids.skip_stored().map(|_| ids)
     }
 
     pub fn next_job(&self) -> JobId {
@@ -33,7 +33,7 @@ impl Ids {
     }
 
     /// Makes sure that no id that the store knows of is given out again, and returns the highest.
-    pub fn sync(&self) -> StoreResult<JobId> {
+    pub fn skip_stored(&self) -> StoreResult<JobId> {
         self.highest_seq.fetch_max(self.records.highest_sequence()? + SEQUENCE_SLACK, Ordering::Relaxed);
         let stored = self.records.highest_id()?;
         self.highest_job.fetch_max(stored.0, Ordering::Relaxed);

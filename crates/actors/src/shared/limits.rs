@@ -40,7 +40,7 @@ impl ConcurrencyLimits {
         Permit { waiters, waker: Arc::clone(waker) }
     }
 
-    pub fn holds(&self, name: &str, permit: &Permit) -> bool {
+    pub fn is_permit_for(&self, name: &str, permit: &Permit) -> bool {
         Arc::ptr_eq(&self.waiters(name), &permit.waiters)
     }
 

@@ -80,7 +80,7 @@ impl Shared {
         let records = Records::new(Arc::new(NotifyingStore(Arc::clone(&store), changes.clone())));
         let ids = Arc::new(Ids::new(records.clone())?);
         let (hosts, wakeups, secrets) = (Arc::default(), Arc::default(), Secrets::default());
-        secrets.offer(env);
+        secrets.note_client_env(env);
         Ok(Self {
             lanes: LaneHandle::new(&stopped, records.clone(), Arc::clone(&ids), Arc::clone(&wakeups)),
             inboxes: InboxHandle { address: RegistryHandle::new(&stopped), hosts: Arc::clone(&hosts) },

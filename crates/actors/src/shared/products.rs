@@ -13,7 +13,7 @@ use laneway_core::{
         Account, Config, Environment, Ladder, Lane, Product, QuotaReading, Routing, Stall, StallRetryCause,
         Tier, TierFacts, Vars, environment::endpoints,
     },
-    ports::{Clock, Products},
+    ports::{Clock, Products, driver::GatewayCheck},
     records::Records,
     view::Model,
 };
@@ -107,12 +107,12 @@ impl ProductStates {
     /// The account of a worker with `env`, and what is known of its plan, from the product's own files too.
     pub fn account(&self, product: &Product, env: &Vars) -> StoreResult<(Account, Option<QuotaReading>)> {
         let account = self.port.account(product, env);
-        let reading = self.reading(&product.id, &account, self.port.quota(product, env))?;
+        let reading = self.merge_reading(&product.id, &account, self.port.quota(product, env))?;
         Ok((account, reading))
     }
 
     /// All that is known of an account's plan, once `news` is taken in.
-    pub fn reading(
+    pub fn merge_reading(
         &self,
         product: &ProductId,
         account: &Account,
@@ -131,15 +131,20 @@ impl ProductStates {
         })
     }
 
-    /// The tiers of `routing` as they stand now. `has_host` says whether there can be subagents.
-    pub fn ladder(&self, config: &CurrentConfig, routing: &Routing, has_host: bool) -> StoreResult<Ladder> {
+    /// The tiers of `routing` as they stand now. `can_use_host` says whether there can be subagents.
+    pub fn ladder(
+        &self,
+        config: &CurrentConfig,
+        routing: &Routing,
+        can_use_host: bool,
+    ) -> StoreResult<Ladder> {
         let (health, now) = (self.records.health()?, self.clock.now());
         let is_gated = config.last_valid().is_ok_and(|config| config.warn_at_percent.is_some());
         let with_condition = |tier: &Tier| {
             let product = tier.route.product();
             let account =
                 product.and_then(|product| routing.accounts.get(product)).cloned().unwrap_or_default();
-            let reading = product.filter(|_| is_gated).map(|product| self.reading(product, &account, None));
+            let reading = product.filter(|_| is_gated).map(|it| self.merge_reading(it, &account, None));
             let facts = TierFacts {
                 unavailable: routing.unavailable.get(&tier.id).cloned(),
                 stall: product.and_then(|product| self.stall(product, &account)),
@@ -148,7 +153,7 @@ impl ProductStates {
             Ok((tier.clone(), health.condition_of(tier, facts, now)))
         };
         let tiers = routing.tiers.iter().map(with_condition).collect::<StoreResult<_>>()?;
-        Ok(Ladder { tiers, has_host })
+        Ok(Ladder { tiers, can_use_host })
     }
 
     /// Asking a product takes a while, so a good answer is remembered for as long as the daemon runs, and a bad one
@@ -187,10 +192,10 @@ impl ProductStates {
     /// and its address. It fails if even a look would send a login to a gateway.
     pub fn inspection_env(&self, product: &Product, host: &Vars) -> Result<(Vars, Option<Failure>), Failure> {
         let (env, withheld) =
-            (host.for_product(product), Environment::split(host, product, &[]).0.withheld_from(product));
+            (host.for_product(product), Environment::split(host, product, &[]).0.withheld_api_vars(product));
         let lacking = endpoints::check(product, &env, &withheld).err();
         if lacking.is_none() {
-            self.port.check_gateway(product, &env, &withheld, None)?;
+            self.port.check_gateway(GatewayCheck { product, env: &env, withheld: &withheld, cwd: None })?;
         }
         Ok((env, lacking))
     }

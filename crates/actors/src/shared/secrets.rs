@@ -19,7 +19,7 @@ pub(crate) struct Secrets {
     /// What each unfinished job was submitted with.
     own: Mutex<HashMap<JobId, Vars>>,
     /// The variables of the latest hosts, newest first, for jobs whose own were lost in a restart.
-    offered: Mutex<HashMap<String, VecDeque<KnownSecret>>>,
+    from_clients: Mutex<HashMap<String, VecDeque<KnownSecret>>>,
 }
 
 struct KnownSecret {
@@ -39,10 +39,10 @@ impl Secrets {
         self.own.lock().remove(&job);
     }
 
-    pub fn offer(&self, env: &Vars) {
-        let mut offered = self.offered.lock();
+    pub fn note_client_env(&self, env: &Vars) {
+        let mut from_clients = self.from_clients.lock();
         for (name, value) in &env.0 {
-            let offers = offered.entry(name.clone()).or_default();
+            let offers = from_clients.entry(name.clone()).or_default();
             offers.retain(|offer| offer.value != *value);
             let directory = env.get("PWD").map(PathBuf::from);
             offers.push_front(KnownSecret { value: value.clone(), directory });
@@ -61,7 +61,7 @@ impl Secrets {
             |offer: &KnownSecret| offer.directory.as_ref().is_some_and(|it| it.starts_with(job.source()));
         let is_its =
             |it: &&KnownSecret| environment.matches_digest(name, &it.value).unwrap_or_else(|| is_there(it));
-        let value = self.offered.lock().get(name)?.iter().find(is_its)?.value.clone();
+        let value = self.from_clients.lock().get(name)?.iter().find(is_its)?.value.clone();
         own.entry(job.id).or_default().0.insert(name.to_owned(), value.clone());
         Some(value)
     }

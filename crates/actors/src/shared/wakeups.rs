@@ -53,7 +53,12 @@ impl Wakeups {
 
     /// Records what a lane found in the round `seen`. Says whether that round is over, so that it must look again.
     #[must_use]
-    pub fn record(&self, lane: &LaneAddress, seen: WakeupRound, parked: Option<ParkedLane>) -> bool {
+    pub fn record_and_is_stale(
+        &self,
+        lane: &LaneAddress,
+        seen: WakeupRound,
+        parked: Option<ParkedLane>,
+    ) -> bool {
         let mut state = self.0.lock();
         match parked {
             Some(parked) => state.parked.insert(lane.clone(), parked),

@@ -22,7 +22,7 @@ pub(crate) struct SupervisorTree {
 }
 
 /// Starts an actor below the supervisor that it is given.
-type ChildStarter = Arc<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorCell, SpawnErr>> + Send + Sync>;
+type ActorStarter = Arc<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorCell, SpawnErr>> + Send + Sync>;
 
 /// An error ends the actor, and its supervisor hears of it.
 type ActorResult<T> = Result<T, ActorProcessingErr>;
@@ -69,10 +69,10 @@ impl Drop for SupervisorTree {
 #[async_trait]
 impl Actor for FixedSupervisor {
     type Msg = ();
-    type State = Vec<(ActorCell, ChildStarter)>;
-    type Arguments = Vec<ChildStarter>;
+    type State = Vec<(ActorCell, ActorStarter)>;
+    type Arguments = Vec<ActorStarter>;
 
-    async fn pre_start(&self, myself: ActorRef<()>, starts: Vec<ChildStarter>) -> ActorResult<Self::State> {
+    async fn pre_start(&self, myself: ActorRef<()>, starts: Vec<ActorStarter>) -> ActorResult<Self::State> {
         let mut children = Vec::new();
         for start in starts {
             children.push((start(myself.get_cell()).await?, start));
@@ -112,13 +112,13 @@ fn registry<M: SupervisedActor>(
     shared: &Shared,
     address: &RegistryHandle<M>,
     with_work: KeysWithWork<M>,
-) -> ChildStarter {
+) -> ActorStarter {
     let (needs, clock) = (Arc::new(shared.into()), Arc::clone(&shared.clock));
     let arguments = RegistryArguments { address: address.clone(), needs, clock, with_work };
     start(|| Registry(PhantomData), Arc::new(arguments))
 }
 
-fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> ChildStarter {
+fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> ActorStarter {
     Arc::new(move |supervisor| {
         let spawned = Actor::spawn_linked(None, new(), arguments.clone(), supervisor);
         Box::pin(async { Ok(spawned.await?.0.get_cell()) })

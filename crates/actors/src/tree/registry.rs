@@ -170,7 +170,7 @@ impl IdleStop {
         Self { actor: myself.get_cell(), is_used: true }
     }
 
-    pub fn note(&mut self, is_tick: bool) {
+    pub fn stop_if_idle(&mut self, is_tick: bool) {
         if is_tick && !self.is_used {
             self.actor.stop(None);
         }
@@ -269,7 +269,7 @@ impl<M: SupervisedActor> State<M> {
         };
     }
 
-    /// Fills the key's slot, unless the store is out of use.
+    /// Starts the key's actor, unless the store is out of use.
     async fn start(&mut self, myself: &ActorRef<Message<M>>, key: &M::Key) -> StoreResult<()> {
         let arguments = (Arc::clone(&self.setup.needs), key.clone());
         match Actor::spawn_linked(None, RactorAdapter::<M>(PhantomData), arguments, myself.get_cell()).await {
@@ -283,7 +283,7 @@ impl<M: SupervisedActor> State<M> {
         }
     }
 
-    /// Fills the key's slot, unless the store is out of use. A full disk is no fault of the actor's.
+    /// Schedules a restart, unless the store is out of use. A full disk is no fault of the actor's.
     fn on_failure(
         &mut self,
         myself: &ActorRef<Message<M>>,
@@ -295,13 +295,13 @@ impl<M: SupervisedActor> State<M> {
             return Err(outage.clone());
         }
         let crashes = self.crashes.entry(key.clone()).or_default();
-        let (slot, pause) = match crashes.record(error.to_string(), self.setup.clock.now()) {
+        let (state, pause) = match crashes.record(error.to_string(), self.setup.clock.now()) {
             CrashResponse::Restart(pause) => (ActorState::Restarting(Vec::new()), pause),
             CrashResponse::Degrade(reason) => {
                 (ActorState::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
             }
         };
-        self.actors.insert(key.clone(), slot);
+        self.actors.insert(key.clone(), state);
         restart_after(myself, pause, key.clone());
         Ok(())
     }

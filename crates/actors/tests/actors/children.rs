@@ -344,7 +344,7 @@ async fn a_choice_is_remembered_and_switching_off_is_a_soft_stop() {
     let supervisor = family.rig.supervisor.clone();
     assert_eq!(
         supervisor.call(&family.parent, GetSessionSetup {}).await.map(|briefing| briefing.role),
-        Ok(SessionRole::Off)
+        Ok(SessionRole::NotOptedIn)
     );
     assert_eq!(
         supervisor

@@ -128,7 +128,7 @@ impl Host for Relay {
         answered.await.ok()
     }
 
-    async fn idle(&self, _: &str) -> Result<(), HostAway> {
+    async fn wait_until_idle(&self, _: &str) -> Result<(), HostAway> {
         self.is_idle.clone().wait_for(|is_idle| *is_idle).await.map(drop).map_err(|_| HostAway)
     }
 

@@ -79,7 +79,7 @@ async fn a_lane_that_keeps_panicking_is_degraded_and_the_rest_go_on() {
     );
 
     let states: Vec<_> = rig.call(ListLanes {}).await.unwrap().iter().map(|lane| lane.state).collect();
-    assert_eq!(states, [LaneState::Degraded, LaneState::Idle, LaneState::Idle]);
+    assert_eq!(states, [LaneState::Degraded, LaneState::Unused, LaneState::Unused]);
     let id = rig.submit("b", "x").await;
     rig.turn().await.answer("done");
     assert_eq!(rig.wait(id).await.status, Status::Completed);

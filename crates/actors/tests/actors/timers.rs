@@ -84,7 +84,7 @@ async fn an_inbox_stays_while_it_has_a_host_and_stops_without_one() {
     let role = || rig.supervisor.query(&parent, GetSessionStatus {}).unwrap().role;
     assert_eq!(role(), SessionRole::Parent);
     soon(rig.supervisor.call(&parent, OptIn { on: false })).await.unwrap();
-    assert_eq!(role(), SessionRole::Off);
+    assert_eq!(role(), SessionRole::NotOptedIn);
 }
 
 #[tokio::test(start_paused = true)]

@@ -33,7 +33,7 @@ pub fn tier(
     workspace: Option<&str>,
     copy: Option<&str>,
 ) -> Result<String> {
-    let own = config.supa.workspaces.iter().find(|(key, _)| Some(key.as_str()) == workspace);
+    let own = config.supa.own_ladders.iter().find(|(key, _)| Some(key.as_str()) == workspace);
     let tiers = own.map_or(&config.supa.ladder, |(_, tiers)| tiers);
     let (id, index) = edit.locate(tiers)?;
 

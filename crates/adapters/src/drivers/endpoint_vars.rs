@@ -8,33 +8,33 @@ pub const CODEX_KEY: &str = "CODEX_API_KEY";
 
 pub const ANTHROPIC: Vendor = Vendor {
     host: "api.anthropic.com",
-    addresses: &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_HOST"],
+    address_vars: &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE", "ANTHROPIC_HOST"],
     keys: &["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", HEADERS],
-    headers: Some(HEADERS),
+    headers_var: Some(HEADERS),
 };
 pub const OPENAI: Vendor = Vendor {
     host: "api.openai.com",
-    addresses: &["OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_HOST"],
+    address_vars: &["OPENAI_BASE_URL", "OPENAI_API_BASE", "OPENAI_HOST"],
     keys: &["OPENAI_API_KEY", CODEX_KEY],
-    headers: None,
+    headers_var: None,
 };
 pub const GOOGLE: Vendor = Vendor {
     host: "generativelanguage.googleapis.com",
-    addresses: &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GEMINI_API_BASE"],
+    address_vars: &["GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GEMINI_API_BASE"],
     keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    headers: None,
+    headers_var: None,
 };
 const COPILOT: Vendor = Vendor {
     host: "api.githubcopilot.com",
-    addresses: &["COPILOT_PROVIDER_BASE_URL"],
+    address_vars: &["COPILOT_PROVIDER_BASE_URL"],
     keys: &["COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"],
-    headers: None,
+    headers_var: None,
 };
 const KIMI: Vendor = Vendor {
     host: "api.kimi.com",
-    addresses: &["KIMI_BASE_URL", "KIMI_MODEL_BASE_URL"],
+    address_vars: &["KIMI_BASE_URL", "KIMI_MODEL_BASE_URL"],
     keys: &["KIMI_API_KEY", "KIMI_MODEL_API_KEY"],
-    headers: None,
+    headers_var: None,
 };
 pub const ALL: &[Vendor] = &[ANTHROPIC, OPENAI, GOOGLE, COPILOT, KIMI];
 
@@ -66,7 +66,7 @@ mod tests {
         let (kept, secrets) = Environment::split(&host.iter().copied().collect(), product, &[]);
         let env = kept.for_worker(product, |name| secrets.0.get(name).cloned());
         let advice = |failure: Failure| failure.message.split('"').nth(7).unwrap().to_owned();
-        check(product, &env, &kept.withheld_from(product)).map_err(advice)?;
+        check(product, &env, &kept.withheld_api_vars(product)).map_err(advice)?;
         Ok(env.0.into_keys().collect())
     }
 
@@ -86,10 +86,10 @@ mod tests {
 
     #[test]
     fn headers_stand_in_for_no_key() {
-        let headers = (HEADERS, "X-Team: a");
-        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, TOKEN, headers]), Err(TOKEN.0.into()));
-        assert_eq!(launch(&built_in("claude"), &[GATEWAY, headers]), Err(HEADERS.into()));
-        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, headers]).unwrap().len(), 2);
+        let headers_var = (HEADERS, "X-Team: a");
+        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, TOKEN, headers_var]), Err(TOKEN.0.into()));
+        assert_eq!(launch(&built_in("claude"), &[GATEWAY, headers_var]), Err(HEADERS.into()));
+        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, headers_var]).unwrap().len(), 2);
     }
 
     #[test]

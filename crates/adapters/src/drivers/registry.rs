@@ -13,7 +13,7 @@ use laneway_core::{
     model::{Account, Outcome, Product, Protocol, QuotaReading, Traits, Turn, Vars},
     ports::{
         Products,
-        driver::{Driver, Launch, Link, ProductEnv, Worker},
+        driver::{Driver, GatewayCheck, Launch, Link, ProductEnv, Worker},
     },
     view::{Model, ProductStatus},
 };
@@ -154,14 +154,8 @@ impl Products for Drivers {
         self.usable(product)?.terminal_args(self.product_env(product, env), cwd).await
     }
 
-    fn check_gateway(
-        &self,
-        product: &Product,
-        env: &Vars,
-        withheld: &[String],
-        cwd: Option<&Path>,
-    ) -> Result<(), Failure> {
-        self.of(product).check_gateway(self.product_env(product, env), withheld, cwd)
+    fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure> {
+        self.of(start.product).check_gateway(start)
     }
 
     fn account(&self, product: &Product, env: &Vars) -> Account {

@@ -21,7 +21,7 @@ pub fn script(launch: &Launch) -> String {
     }
     let local = launch.network.iter().filter(|host| host.local_port().is_some());
     let hosts = local.map(ToString::to_string).collect::<Vec<_>>().join(" ");
-    match &launch.binary {
+    match &launch.laneway_path {
         // `read` returns once the ports are open. The sandbox ends the forwarder along with the command.
         Some(binary) if !hosts.is_empty() => {
             let binary = text::shell_word(&binary.to_string_lossy());

@@ -6,7 +6,7 @@ use std::{
 };
 
 use laneway_core::{
-    base::{paths::below, text},
+    base::{paths::join_inner, text},
     model::{Traits, Trust},
     ports::driver::{Launch, Link},
 };
@@ -18,7 +18,7 @@ use crate::{authorship::Authorship, home::Home, os::FileStamp};
 /// How many entries of one directory of settings are looked at. A link in it could lead anywhere.
 const SETTINGS_ENTRIES: usize = 50_000;
 /// Programs fill these by themselves, inside a skill or a plugin.
-pub(crate) const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"];
+pub(crate) const GENERATED_DIRS: [&str; 3] = [".venv", "__pycache__", "node_modules"];
 
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
@@ -65,7 +65,7 @@ pub(crate) fn scan_settings(trust: &mut Trust, traits: &Traits, worktree: Option
     // A worktree's files are copies of the checkout's, whoever wrote those.
     for top in worktree.into_iter().chain([&*root]) {
         for name in &settings {
-            let path = below(top, name);
+            let path = join_inner(top, name);
             let mut entries = entries_in(&path);
             let is_optional = !traits.always_obeyed.iter().any(|it| name.ends_with(it));
             for (file, changed_at) in entries.by_ref().take(SETTINGS_ENTRIES).filter_map(with_change_time) {
@@ -101,7 +101,7 @@ fn settings_names(traits: &Traits) -> impl Iterator<Item = &String> {
 }
 
 fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    let is_generated = |entry: &DirEntry| GENERATED.iter().any(|name| entry.file_name() == *name);
+    let is_generated = |entry: &DirEntry| GENERATED_DIRS.iter().any(|name| entry.file_name() == *name);
     WalkDir::new(path).follow_links(true).into_iter().filter_entry(move |it| !is_generated(it)).flatten()
 }
 

@@ -39,7 +39,7 @@ pub const SETTINGS: [&str; 17] = [
 ];
 
 /// The parts of Laneway's home that a sandbox would let `turn` write to, and must not.
-pub fn exposed_home(turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
+pub fn home_to_guard(turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
     let Some(home) = resolve(&launch.home) else { return Vec::new() };
     let granted = [&turn.cwd, &turn.out_dir].into_iter().chain(&launch.writable);
     let granted: Vec<_> = granted.filter_map(|path| resolve(path)).collect();
@@ -69,7 +69,8 @@ impl EditablePaths {
         let roots = launch.writable.iter().chain([&turn.cwd]).map(PathBuf::as_path).chain(more);
         Self {
             roots: roots.filter_map(resolve).collect(),
-            guarded: [&exposed_home(turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen].concat(),
+            guarded: [&home_to_guard(turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen]
+                .concat(),
             stable_out_dir: stable_out_dir.map(Path::to_owned),
         }
     }
@@ -90,7 +91,7 @@ pub fn is_setting(part: &OsStr) -> bool {
 }
 
 /// The read or write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
-pub fn blocked_write(output: &str) -> Option<Event> {
+pub fn blocked_access(output: &str) -> Option<Event> {
     let is_refusal = |line: &&str| {
         // zsh, Node and Go write it in lower case.
         let lower = line.to_ascii_lowercase();

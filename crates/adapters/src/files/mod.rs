@@ -34,8 +34,8 @@ impl Files for LocalFiles {
         })
     }
 
-    fn is_held(&self, lock: AttachLock<'_>) -> bool {
-        attach_locks::is_held(&self.home, lock)
+    fn is_lock_taken(&self, lock: AttachLock<'_>) -> bool {
+        attach_locks::is_lock_taken(&self.home, lock)
     }
 
     fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use laneway_core::{
-    base::{paths::below, text::has_word},
+    base::{paths::join_inner, text::has_word},
     model::{Guards, Product, Project, Sandbox, Vars, guards},
 };
 
@@ -66,7 +66,7 @@ impl GuardedProcess<'_> {
             found.hidden.extend(own.filter(|path| !allowed.iter().any(|it| path.starts_with(it))));
         }
         // A worktree has copies of the project's files.
-        let copy = |path: &PathBuf| Some(below(self.top?, path.strip_prefix(&self.project.root).ok()?));
+        let copy = |path: &PathBuf| Some(join_inner(self.top?, path.strip_prefix(&self.project.root).ok()?));
         let copies = found.hidden.iter().filter_map(copy).filter(|it| it.exists() && !it.is_symlink());
         found.hidden.extend(copies.collect::<Vec<_>>());
 
@@ -85,7 +85,7 @@ impl GuardedProcess<'_> {
             let writable = named_paths(&repo.write, self.project, &self.project.root, env);
             allowed.extend(writable.into_iter().filter(|path| real.iter().any(|it| path.starts_with(it))));
         }
-        let in_secrets = absolute_paths(guards::named_by_secrets(env), env);
+        let in_secrets = absolute_paths(guards::paths_in_secrets(env), env);
         allowed.extend(in_secrets.filter_map(|path| paths::resolve(&path)));
         allowed
     }

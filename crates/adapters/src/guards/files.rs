@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::{SettingsPath, first_link};
 use crate::{
-    drivers::trust::GENERATED,
+    drivers::trust::GENERATED_DIRS,
     os::{self, FileStamp},
     paths::{self, entries},
 };
@@ -70,7 +70,7 @@ pub(super) fn list(setting: &SettingsPath, missing: &mut MissingPaths) -> BTreeM
     let mut pending = vec![start];
     while let Some(path) = pending.pop() {
         let Ok(file) = path.symlink_metadata() else { continue };
-        if file.is_dir() && !GENERATED.iter().any(|name| path.ends_with(name)) {
+        if file.is_dir() && !GENERATED_DIRS.iter().any(|name| path.ends_with(name)) {
             // Git can run a hook in a directory that cannot be listed.
             if fs::read_dir(&path).is_err() {
                 let _ = os::files::grant_owner_access(&path, &file);

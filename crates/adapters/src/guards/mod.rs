@@ -71,8 +71,8 @@ pub(crate) fn read_only_job_dirs(out_dir: &Path, roots: &[PathBuf], env: &Vars) 
     for lane in lanes_within(&own.with_file_name(""), roots, env) {
         // Only what exists can be closed.
         if lane != own && lane.join(layout::JOBS).is_dir() {
-            let _ = fs::create_dir(lane.join(layout::OUT_IN_USE));
-            jobs.insert(lane.join(layout::OUT_IN_USE));
+            let _ = fs::create_dir(lane.join(layout::LIVE_OUT_DIR));
+            jobs.insert(lane.join(layout::LIVE_OUT_DIR));
         }
         jobs.insert(lane.join(layout::JOBS));
     }

@@ -97,7 +97,7 @@ impl WritablePaths {
     }
 
     /// Whether the job needs all of the directory `path` for its work.
-    pub(super) fn works_in(&self, path: &Path) -> bool {
+    pub(super) fn needs_all_of(&self, path: &Path) -> bool {
         self.roots.iter().chain([&self.cwd]).chain(&self.named).any(|it| it.starts_with(path))
     }
 

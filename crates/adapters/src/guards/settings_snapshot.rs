@@ -38,7 +38,8 @@ pub(super) struct SettingsBefore {
     files: BTreeMap<PathBuf, SavedFile>,
     pub frozen: Vec<PathBuf>,
     /// Each path that a sandbox really closes, and the directory that it is in, which a job could replace.
-    held: Vec<(PathBuf, DirectoryId)>,
+    #[serde(rename = "held")]
+    enforced: Vec<(PathBuf, DirectoryId)>,
 }
 
 /// An inode, and when it was made, since inodes are used again.
@@ -85,7 +86,7 @@ impl SettingsBefore {
         if let Sandbox::Own(own) = sandbox {
             let is_setting = |path: &PathBuf| nearby.iter().any(|setting| setting.path.starts_with(path));
             let closed = own.unwritable.iter().map(|name| self.writable.cwd.join(name));
-            frozen.extend(closed.filter(|path| is_setting(path) && !self.writable.works_in(path)));
+            frozen.extend(closed.filter(|path| is_setting(path) && !self.writable.needs_all_of(path)));
         }
         frozen.retain(|path| !path.is_symlink());
         paths::keep_outermost(&mut frozen);
@@ -95,7 +96,7 @@ impl SettingsBefore {
             Sandbox::Nothing => false,
         };
         if is_enforced {
-            self.held =
+            self.enforced =
                 frozen.iter().filter_map(|path| Some((path.clone(), identity(path.parent()?)?))).collect();
         }
         self.frozen = frozen;
@@ -107,7 +108,7 @@ impl SettingsBefore {
         // A sandbox has only so much time for each command, and a repository may have many of these.
         let is_inner = owner.ancestors().skip(1).any(|it| it.ends_with(".git"));
         let claude = owner.join(".claude");
-        if path.starts_with(&claude) && has_files && !self.writable.works_in(&claude) {
+        if path.starts_with(&claude) && has_files && !self.writable.needs_all_of(&claude) {
             // The user's own Claude Code replaces a file in this directory whenever it is allowed something.
             vec![claude]
         } else if !is_used || is_inner || *kind == SettingKind::GitPointer {
@@ -135,7 +136,7 @@ impl SettingsBefore {
     /// Whether the job cannot have changed `path`.
     pub fn was_read_only(&self, path: &Path) -> bool {
         let is_in_place = |frozen: &Path, was| frozen.parent().and_then(identity) == Some(was);
-        self.held.iter().any(|(frozen, was)| path.starts_with(frozen) && is_in_place(frozen, *was))
+        self.enforced.iter().any(|(frozen, was)| path.starts_with(frozen) && is_in_place(frozen, *was))
     }
 
     /// Whether the `file` at `path`, in `setting`, can run something that it could not before.

@@ -26,7 +26,7 @@ use super::{
 use crate::{keeper::job_directory, os::FileStamp, toolchains::read_text};
 
 /// The directory in a job's that keeps what was undone.
-const KEPT: &str = "undone";
+const UNDONE_DIR: &str = "undone";
 /// How many files a warning names.
 const MAX_NAMED: usize = 5;
 
@@ -101,7 +101,7 @@ impl Undoer<'_> {
                 && before.has_changed(setting, path, file)
                 && !self.accept(path, Some(&FileContent::of(path, file)));
             if is_jobs_change {
-                self.note(path, self.move_to_job_dir(setting, path, file));
+                self.mark_undone(path, self.move_to_job_dir(setting, path, file));
             }
             !is_jobs_change
         });
@@ -112,7 +112,7 @@ impl Undoer<'_> {
                 if self.undone.contains(path)
                     || (setting.kind != SettingKind::GitPointer && !self.accept(path, None))
                 {
-                    self.note(path, was.content.write(path));
+                    self.mark_undone(path, was.content.write(path));
                 }
             }
         }
@@ -140,7 +140,7 @@ impl Undoer<'_> {
         let name = path.to_string_lossy().replace(['/', '\\', ':'], "%");
         let name = format!("{}{}", FileStamp::of(file).changed_at, text::tail(&name, 200));
         let keep = || {
-            let mut copy = job_directory::create_beside(&self.before.out_dir, &self.kept().join(name))?;
+            let mut copy = job_directory::create_beside(&self.before.out_dir, &self.undone_dir().join(name))?;
             if file.is_symlink() {
                 return writeln!(copy, "A link to {}", fs::read_link(path)?.display());
             }
@@ -150,16 +150,16 @@ impl Undoer<'_> {
         files::grant_access_to_parent(path);
         keep()
             .and_then(|()| fs::remove_file(path))
-            .or_else(|_| fs::rename(path, path.with_added_extension(KEPT)))?;
+            .or_else(|_| fs::rename(path, path.with_added_extension(UNDONE_DIR)))?;
         let harmless = harmless.filter(|_| setting.kind == SettingKind::GitConfig);
         harmless.map_or(Ok(()), |content| content.write(path))
     }
 
-    fn kept(&self) -> PathBuf {
-        self.before.out_dir.with_file_name(KEPT)
+    fn undone_dir(&self) -> PathBuf {
+        self.before.out_dir.with_file_name(UNDONE_DIR)
     }
 
-    fn note(&mut self, path: &Path, outcome: io::Result<()>) {
+    fn mark_undone(&mut self, path: &Path, outcome: io::Result<()>) {
         self.undone.insert(path.to_owned());
         if let Err(error) = outcome {
             self.problems
@@ -177,7 +177,7 @@ impl Undoer<'_> {
             warnings.push(format!(
                 "a change to hooks or settings that your git or agent would run was undone. What was written is kept \
                  in {}; if it is yours, copy it back. To let a job change such a file, name it with --allow-write",
-                self.kept().display()
+                self.undone_dir().display()
             ));
             // A long warning is cut, so the names have one of their own.
             warnings.push(format!("undone: {}", named(&self.undone)));

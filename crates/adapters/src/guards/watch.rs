@@ -25,20 +25,14 @@ pub(crate) struct SettingsWatch {
 }
 
 impl SettingsWatch {
-    /// Begins to watch for the job that has this `out_dir`, and whose commands run in `sandbox`.
-    pub async fn begin(
-        home: &Home,
-        job: JobId,
-        out_dir: &Path,
-        writable: WritablePaths,
-        sandbox: Sandbox,
-    ) -> Self {
-        if writable.is_empty() {
+    /// Begins to watch for the job that has this `out`, and whose commands run in `sandbox`.
+    pub async fn begin(home: &Home, job: JobId, out: &Path, paths: WritablePaths, sandbox: Sandbox) -> Self {
+        if paths.is_empty() {
             return Self::default();
         }
-        let (record, out_dir) = (record_of(home, job), out_dir.to_owned());
+        let (record, out) = (record_of(home, job), out.to_owned());
         let begin = move || {
-            let mut before = SettingsBefore::note(writable, out_dir, sandbox);
+            let mut before = SettingsBefore::note(paths, out, sandbox);
             for other in running_beside(&before, &record) {
                 before.adopt(&other);
             }

@@ -88,7 +88,7 @@ impl CallbackServer {
     }
 
     /// Lets calls in, for as long as the receiver lives.
-    pub fn open(&self) -> mpsc::UnboundedReceiver<PendingCall> {
+    pub fn admit_calls(&self) -> mpsc::UnboundedReceiver<PendingCall> {
         let (calls, receiver) = mpsc::unbounded_channel();
         *self.turn.lock() = Some((self.token.clone(), calls));
         receiver

@@ -12,7 +12,7 @@ pub(super) struct KeptWorker {
     /// Every process that this lane's workers start inherits the tag, so that none can get away.
     pub tag: String,
     /// Why the worker was ended while it had no job, until a job has been told.
-    pub warning: Option<String>,
+    pub kill_reason: Option<String>,
 }
 
 impl KeptWorker {
@@ -29,7 +29,7 @@ impl KeptWorker {
         let text = format!("{} {action} while it had no job, so its process was ended", launch.product.label);
         tracing::warn!("{text}");
         // It gets no time to end in good order, which it would use to go on.
-        (self.running, self.warning) = (None, Some(text));
+        (self.running, self.kill_reason) = (None, Some(text));
         tree::kill_tagged(self.tag.clone()).await;
         work.await
     }

@@ -29,7 +29,7 @@ pub(super) struct LogWriter {
 
 impl LogWriter {
     pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
-        Self { secrets: attempt.launch.env.only(&attempt.secrets), ..Self::open(logs, attempt.id) }
+        Self { secrets: attempt.launch.env.only(&attempt.secret_names), ..Self::open(logs, attempt.id) }
     }
 
     /// Also keeps out the token with which the worker of `launch` reaches its keeper.

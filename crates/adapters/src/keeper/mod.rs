@@ -97,7 +97,7 @@ impl Keeper {
             logs: LogFiles::new(home),
             callback_server: CallbackServer::new(home, name, binary),
             lock_file: lock_file.ok_or_else(busy)?,
-            worker: KeptWorker { running: None, tag: home.unique_name(name), warning: None },
+            worker: KeptWorker { running: None, tag: home.unique_name(name), kill_reason: None },
             unlogged: None,
             is_duplicate: false,
             connection,
@@ -130,7 +130,7 @@ impl Keeper {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
         loop {
             // A result that is only in memory would die with this keeper.
-            let must_stay = self.retry_logging_end();
+            let must_stay = self.is_unlogged_on_retry();
             if self.is_duplicate || (self.connection.retiring && !must_stay) {
                 return;
             }
@@ -197,7 +197,7 @@ impl Keeper {
                 spec: spec.clone(),
                 roots: periods.iter().map(|period| period.root.clone()).collect(),
                 timeout: attempt.turn.timeout,
-                had_secrets: !attempt.launch.env.only(&attempt.secrets).0.is_empty(),
+                had_secrets: !attempt.launch.env.only(&attempt.secret_names).0.is_empty(),
                 deaths: 0,
             };
             checkpoint.save_turn(turn).await;
@@ -218,7 +218,7 @@ impl Keeper {
             let after = AfterTurn { id, spec, timeout, home, connection };
             self.worker.kill_if_active_during(after.run(&mut end, &mut log)).await;
             undone.block_affected_checks(spec.plan.as_ref(), &mut end.evidence);
-            if let Some(text) = self.take_warning(&mut log) {
+            if let Some(text) = self.note_idle_kill(&mut log) {
                 end.summary.warn(&text);
             }
         }
@@ -236,7 +236,7 @@ impl Keeper {
     ) -> Result<Vec<WorkPeriod>, Ending> {
         let preparing = workdir::before_turn(&self.home, attempt, log, &mut self.connection);
         let prepared = self.worker.kill_if_active_during(preparing).await;
-        self.take_warning(log);
+        self.note_idle_kill(log);
         let written = job_directory::prepare(attempt);
         if let Err(error) = begun.await.and(written) {
             let message = format!("its files could not be written: {error}");
@@ -247,7 +247,7 @@ impl Keeper {
 
     async fn take_turn(&mut self, attempt: &mut Attempt, log: &mut LogWriter) -> AttemptEnd {
         attempt.launch.env.0.insert(tree::TAG.into(), self.worker.tag.clone());
-        attempt.launch.binary.clone_from(&self.callback_server.binary);
+        attempt.launch.laneway_path.clone_from(&self.callback_server.binary);
         attempt.launch.callbacks = self.callback_server.mcp_server(attempt).await;
         if self.worker.running.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
             self.end_worker().await;
@@ -264,8 +264,8 @@ impl Keeper {
     }
 
     /// If the worker was ended while it had no job, logs why, and voids its token.
-    fn take_warning(&mut self, log: &mut LogWriter) -> Option<String> {
-        let text = self.worker.warning.take()?;
+    fn note_idle_kill(&mut self, log: &mut LogWriter) -> Option<String> {
+        let text = self.worker.kill_reason.take()?;
         self.callback_server.change_token();
         log.record(Event::Warning { text: text.clone() });
         Some(text)
@@ -289,7 +289,7 @@ impl Keeper {
     }
 
     /// Tries to write the end that a full disk kept out of the log. Says whether it is still out.
-    fn retry_logging_end(&mut self) -> bool {
+    fn is_unlogged_on_retry(&mut self) -> bool {
         // With its directory gone, nobody will come for it.
         if let Some((attempt, entry)) = self.unlogged.take()
             && self.home.logs().exists()

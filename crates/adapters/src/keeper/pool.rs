@@ -40,9 +40,9 @@ use crate::{
 };
 
 /// The variable that sets the level of the daemon's log, and so of its keepers'.
-pub const LOG_LEVEL: &str = "LANEWAY_LOG";
+pub const LOG_LEVEL_VAR: &str = "LANEWAY_LOG";
 /// How often a keeper that has an attempt is asked for a sign of life.
-const PROBE_POLL: Duration = Duration::from_secs(2);
+const PING_POLL: Duration = Duration::from_secs(2);
 /// How long an idle keeper gets to retire.
 const RETIRE_TIME: Duration = Duration::from_secs(5);
 
@@ -71,7 +71,7 @@ pub(crate) struct KeeperChannel {
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
     pub is_outdated: bool,
     /// The name of a keeper of this machine, and where it waits for its next attempt.
-    pub idle: Option<(String, IdleKeepers)>,
+    pub idle_queue: Option<(String, IdleKeepers)>,
     /// Ends a keeper here if it freezes, which closes the line, or carries the messages of one elsewhere.
     pub _task: AbortOnDropHandle<()>,
 }
@@ -122,7 +122,8 @@ impl KeeperPool {
             let mut command = Command::new(os::binary::runnable(binary));
             command.arg("keeper").arg(self.home.path()).arg(name);
             // Workers bring their own environment, and this process's may hold secrets.
-            let needed = ["HOME", "PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMPDIR", "TEMP", LOG_LEVEL];
+            let needed =
+                ["HOME", "PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMPDIR", "TEMP", LOG_LEVEL_VAR];
             let env = needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
             command.env_clear().envs(env);
             return spawn_service(command, &self.home).await;
@@ -165,8 +166,8 @@ impl Keepers for KeeperPool {
             None => connect_or_start(find, start).await.map_err(unreachable)?,
         };
         let _task = AbortOnDropHandle::new(tokio::spawn(kill_when_frozen(self.home.clone(), name.clone())));
-        let idle = Some((name, Arc::clone(&self.idle)));
-        Ok(Box::new(KeeperChannel { channel, is_outdated, idle, _task }))
+        let idle_queue = Some((name, Arc::clone(&self.idle)));
+        Ok(Box::new(KeeperChannel { channel, is_outdated, idle_queue, _task }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
@@ -176,7 +177,7 @@ impl Keepers for KeeperPool {
         self.ask_to_retire(&name).await.map_err(|error| Failure::new(FailureKind::NoKeeper, message(error)))
     }
 
-    async fn forget_idle(&self, keep: BTreeSet<LaneId>) {
+    async fn remove_old_locks(&self, keep: BTreeSet<LaneId>) {
         let home = self.home.clone();
         let is_done = move |name: &String| {
             let lane = name.split('.').next().and_then(|lane| lane.parse::<LaneId>().ok());
@@ -208,8 +209,8 @@ impl Keepers for KeeperPool {
 /// no credit stop, and hears no cancellation.
 async fn kill_when_frozen(home: Home, name: String) {
     loop {
-        sleep(PROBE_POLL).await;
-        if let Err(error) = socket(&home, &name).probe().await {
+        sleep(PING_POLL).await;
+        if let Err(error) = socket(&home, &name).ping().await {
             let _ = end_frozen(&home, &name, error).await;
         }
     }
@@ -248,11 +249,11 @@ impl KeeperConnection for KeeperChannel {
             let _ = self.channel.sender.send(Request::Retire);
             return;
         }
-        let Some((name, idle)) = self.idle else { return };
-        let mut idle = idle.lock();
-        idle.push_back((name, self.channel));
-        let surplus = idle.len().saturating_sub(warm_workers);
-        for (_, channel) in idle.drain(..surplus) {
+        let Some((name, idle_queue)) = self.idle_queue else { return };
+        let mut idle_queue = idle_queue.lock();
+        idle_queue.push_back((name, self.channel));
+        let surplus = idle_queue.len().saturating_sub(warm_workers);
+        for (_, channel) in idle_queue.drain(..surplus) {
             let _ = channel.sender.send(Request::Retire);
         }
     }

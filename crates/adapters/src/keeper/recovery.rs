@@ -84,7 +84,7 @@ impl Keeper {
         Checkpoint::of(&self.logs, id).save_turn(turn.clone()).await;
         let EndedTurn { mut end, mut spec, roots, timeout, had_secrets, deaths } = turn;
         if let Some(start) = start {
-            log.secrets = start.launch.env.only(&start.secrets);
+            log.secrets = start.launch.env.only(&start.secret_names);
             spec.env = start.workdir_spec.as_ref().map_or(spec.env, |sent| sent.env.clone());
         }
         let text = "its keeper or the machine died after its turn, which was not repeated".to_owned();

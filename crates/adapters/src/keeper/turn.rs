@@ -71,7 +71,7 @@ pub(super) async fn run(
         started: Instant::now(),
         link: &link,
         connection,
-        callbacks: PendingCallbacks::new(attempt, callback_server.open()),
+        callbacks: PendingCallbacks::new(attempt, callback_server.admit_calls()),
         commands,
         steers: HashMap::new(),
         credit_stop_at: None,
@@ -242,8 +242,8 @@ impl RunningTurn<'_, '_> {
     /// Stops a turn that would make another request on credits without a yes.
     fn check_credits(&mut self) {
         let Some(spending_policy) = &self.attempt.spending_policy else { return };
-        let is_exceeded = |reading: &QuotaReading| spending_policy.is_exceeded(reading, now());
-        if !self.link.log.lock().summary.quota.as_ref().is_some_and(is_exceeded) {
+        let must_stop_turn = |reading: &QuotaReading| spending_policy.must_stop_turn(reading, now());
+        if !self.link.log.lock().summary.quota.as_ref().is_some_and(must_stop_turn) {
             return;
         }
         if self.link.is_concluding.load(Ordering::Relaxed) {

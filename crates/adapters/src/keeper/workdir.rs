@@ -48,7 +48,7 @@ pub(super) async fn before_turn(
         return Err(refuse(format!("{cwd} has become a link to another place; submit the job again")));
     }
     let Some(spec) = spec.as_deref() else {
-        restrict_settings(home, launch, None);
+        restrict_launch(home, launch, None);
         return Ok(Vec::new());
     };
     let mut log = |event| _ = log.record(event);
@@ -66,14 +66,14 @@ pub(super) async fn before_turn(
             return Err(unfinished.map_or(Ending::Canceled, |_| Ending::Failed(failure)));
         }
     };
-    restrict_settings(home, launch, has_worktree.then_some(&workdir.top));
+    restrict_launch(home, launch, has_worktree.then_some(&workdir.top));
     if launch.authority == Authority::Workspace {
         // This reads the user's own variables, before those of the project's caches replace them.
         let hosts = toolchains::registries(&launch.env).chain(spec.project.network().iter().cloned());
         launch.network = hosts.collect::<BTreeSet<_>>().into_iter().collect();
     }
     if launch.authority > Authority::ReadOnly || has_worktree {
-        let writable = workdir.provide_tools(&workdir.cwd, launch.authority, &mut launch.env).await;
+        let writable = workdir.add_tools(&workdir.cwd, launch.authority, &mut launch.env).await;
         launch.writable = writable.map_err(|error| refuse(error.to_string()))?;
     }
     if has_worktree {
@@ -92,7 +92,7 @@ pub(super) async fn before_turn(
 }
 
 /// Tells `launch` which of the project's settings to trust, and what its worker cannot read.
-fn restrict_settings(home: &Home, launch: &mut Launch, worktree: Option<&Path>) {
+fn restrict_launch(home: &Home, launch: &mut Launch, worktree: Option<&Path>) {
     if let Some(trust) = &mut launch.trust {
         trust::scan_settings(trust, &launch.product.traits, worktree, home);
     }

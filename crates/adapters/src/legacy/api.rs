@@ -50,7 +50,7 @@ impl ImportPlan<'_> {
     /// The script took its endpoint from DSH's environment, of which the importer's is the only witness.
     pub(super) fn offer_api_lane(&mut self, file: &Path, id: &str, recipe: &Value) {
         let (env, keys) = (self.options.env, ["products", id]);
-        if self.imported.has(&keys.join(".")) {
+        if self.imported.has_earlier(&keys.join(".")) {
             return;
         }
         // Without any sign of that environment, the default could send another vendor's key to OpenAI.

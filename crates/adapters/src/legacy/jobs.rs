@@ -23,7 +23,7 @@ use super::{
 
 /// What a lane needs to know of one of its jobs.
 pub(super) struct JobSummary {
-    pub origin: String,
+    pub legacy_id: String,
     pub lane: LaneId,
     pub session: Option<String>,
     pub cwd: PathBuf,
@@ -88,10 +88,10 @@ impl ImportPlan<'_> {
             // A follow-up has its parent's authority, which must be no more than the config gives now.
             let product = self.draft.config().product(&old.worker);
             let (job, texts) = old.into_job(lane.clone(), product.map(|it| it.authority).unwrap_or_default());
-            let origin = LegacyRecord::origin(&name);
-            origins.insert(job.id, origin.clone());
+            let legacy_id = LegacyRecord::legacy_id(&name);
+            origins.insert(job.id, legacy_id.clone());
             let (session, cwd) = (job.run().thread.clone(), job.input().cwd.clone());
-            summaries.push(JobSummary { origin, lane, session, cwd });
+            summaries.push(JobSummary { legacy_id, lane, session, cwd });
             self.add_record(&name, LegacyData::Job { job: job.into(), texts, parent, last });
         }
         summaries
@@ -164,7 +164,7 @@ impl OldJob {
             exit_code: self.exit_code.map(|code| code as i32),
             ..JobOutput::default()
         };
-        (Job::new(self.id, spec, input, None).ended_elsewhere(status, run, output), texts)
+        (Job::new(self.id, spec, input, None).into_imported(status, run, output), texts)
     }
 
     fn ending(&self) -> (FinalStatus, Option<Failure>) {

@@ -23,9 +23,9 @@ struct Conversation {
 impl ImportPlan<'_> {
     pub(super) fn read_ladder(&mut self, sources: &OldFiles) {
         sources.patches.iter().for_each(|file| self.read_patch(file));
-        let mut ledgers = sources.ledgers.clone();
+        let mut ledger_dirs = sources.ledger_dirs.clone();
         let renamed = sources.ledgers_named(&self.draft.config().supa.ledger_dir);
-        renamed.into_iter().for_each(|folder| search::add(&mut ledgers, folder));
+        renamed.into_iter().for_each(|folder| search::add(&mut ledger_dirs, folder));
 
         let mut sessions = Vec::new();
         let mut ladders = sources.states.iter().filter(|folder| folder.join("models.json").exists());
@@ -38,7 +38,7 @@ impl ImportPlan<'_> {
             self.read_usage(&folder.join("usage.jsonl"));
             sessions.extend(self.read_sessions(&folder.join("sessions.json")));
         }
-        for folder in &ledgers {
+        for folder in &ledger_dirs {
             let name = &self.draft.config().supa.ledger_dir;
             let levels = if folder.ends_with(name) { name.iter().count() } else { 1 };
             let workspace = real_path(folder.ancestors().nth(levels).unwrap_or(folder));
@@ -61,7 +61,7 @@ impl ImportPlan<'_> {
             patch.iter().flat_map(|entry| entry["insert"].as_array().into_iter().flatten().chain([entry]));
         let is_ladders = |row: &&Value| {
             row["id"].as_str().is_some_and(|id| id.eq_ignore_ascii_case("supa"))
-                || row["name"] == search::LADDER
+                || row["name"] == search::LADDER_PLUGIN
         };
         let mut configs = rows.filter(is_ladders).filter_map(|row| row.get("config"));
         for (key, value) in self.members(file, "config", configs.next_back().cloned().unwrap_or_default()) {

@@ -149,7 +149,7 @@ impl ImportPlan<'_> {
                 let is_in_thread =
                     |job: &&JobSummary| job.lane == lane.id && job.session.as_ref() == Some(&session);
                 let mut jobs: Vec<_> =
-                    jobs.iter().filter(is_in_thread).map(|job| job.origin.clone()).collect();
+                    jobs.iter().filter(is_in_thread).map(|job| job.legacy_id.clone()).collect();
                 jobs.drain(..jobs.len().saturating_sub(RECENT_JOBS));
                 self.add_thread(Thread::key_of(&lane.id, &lane.product, &cwd, None), session, jobs);
             }

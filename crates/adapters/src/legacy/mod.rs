@@ -86,7 +86,7 @@ impl<'a> ImportPlan<'a> {
         self.imported.save()
     }
 
-    fn add_record(&mut self, origin: &[&str], record: LegacyData) {
+    fn add_record(&mut self, legacy_id: &[&str], record: LegacyData) {
         let kind = match record {
             LegacyData::Job { .. } => "jobs",
             LegacyData::Thread { .. } => "threads",
@@ -98,7 +98,7 @@ impl<'a> ImportPlan<'a> {
             LegacyData::Run { .. } => "runs",
         };
         *self.report.records.entry(kind).or_default() += 1;
-        self.records.push(LegacyRecord { origin: LegacyRecord::origin(origin), record });
+        self.records.push(LegacyRecord { legacy_id: LegacyRecord::legacy_id(legacy_id), record });
     }
 
     fn note(&mut self, file: &Path, text: impl Display) {

@@ -13,8 +13,8 @@ use walkdir::WalkDir;
 use super::read::entries;
 use crate::{disk::load_json, paths};
 
-const WORKERS: &str = "dsh-external-workers";
-pub(super) const LADDER: &str = "dsh-ladder-superagents";
+const WORKERS_PLUGIN: &str = "dsh-external-workers";
+pub(super) const LADDER_PLUGIN: &str = "dsh-ladder-superagents";
 const STORE: &str = "external_workers.json";
 const PATCH: &str = "cordis.patch.yml";
 const LEDGER: &str = ".dsh-supa";
@@ -40,7 +40,7 @@ pub struct OldFiles {
     /// The ladder's state folders.
     pub(super) states: Vec<PathBuf>,
     /// The ladder's folders in workspaces.
-    pub(super) ledgers: Vec<PathBuf>,
+    pub(super) ledger_dirs: Vec<PathBuf>,
     /// Workspaces that may have such a folder under the name that a patch gives.
     pub(super) workspaces: Vec<PathBuf>,
     /// Files that could name a command, and that anyone may have put in a repository.
@@ -63,10 +63,11 @@ impl OldFiles {
         let homes = [paths::dsh_home(env), paths::user_home(env).map(|home| home.join(".dsh"))];
         for profile in profiles(env) {
             let packages = profile.join("node_modules");
-            add(&mut found.configs, packages.join(WORKERS).join("config.json"));
+            add(&mut found.configs, packages.join(WORKERS_PLUGIN).join("config.json"));
             // A profile's row replaces the whole config of the package's.
             let has_row = |patch: &PathBuf| fs::read_to_string(patch).is_ok_and(|text| text.contains("supa"));
-            let patch = [profile.join(PATCH), packages.join(LADDER).join(PATCH)].into_iter().find(has_row);
+            let patch =
+                [profile.join(PATCH), packages.join(LADDER_PLUGIN).join(PATCH)].into_iter().find(has_row);
             if let Some(patch) = patch {
                 add(&mut found.patches, patch);
             }
@@ -82,7 +83,7 @@ impl OldFiles {
                 add(&mut found.workspaces, path.into());
             }
         }
-        found.ledgers = found.ledgers_named(LEDGER.as_ref());
+        found.ledger_dirs = found.ledgers_named(LEDGER.as_ref());
         found
     }
 
@@ -105,7 +106,7 @@ impl OldFiles {
             match name(&directory) {
                 ".git" => walk.skip_current_dir(),
                 "node_modules" => {
-                    found.add_directory(&directory.join(WORKERS), false, is_untrusted);
+                    found.add_directory(&directory.join(WORKERS_PLUGIN), false, is_untrusted);
                     walk.skip_current_dir();
                 }
                 _ => found.add_directory(&directory, directory == root, is_untrusted),
@@ -117,7 +118,7 @@ impl OldFiles {
     /// Every file and folder that has something to import.
     pub fn places(&self) -> Vec<&PathBuf> {
         let kinds =
-            [&self.configs, &self.stores, &self.histories, &self.patches, &self.states, &self.ledgers];
+            [&self.configs, &self.stores, &self.histories, &self.patches, &self.states, &self.ledger_dirs];
         kinds.into_iter().flatten().collect()
     }
 
@@ -135,7 +136,7 @@ impl OldFiles {
         if name.ends_with(&LEDGER[1..])
             || (has_any(directory, &["context.jsonl"]) && directory.join("inbox").is_dir())
         {
-            return add(&mut self.ledgers, directory.to_owned());
+            return add(&mut self.ledger_dirs, directory.to_owned());
         }
         let has_config =
             is_search_root || is_plugin(directory) || directory.join("storages").join(STORE).exists();
@@ -157,8 +158,8 @@ impl OldFiles {
 pub fn installed(env: &Vars) -> Vec<InstalledPlugin> {
     let in_profile = |profile: PathBuf| {
         let manifest = json_or_null(&profile.join("package.json"));
-        let plugins =
-            [WORKERS, LADDER].into_iter().filter(move |plugin| !manifest["dependencies"][plugin].is_null());
+        let is_installed = move |plugin: &&str| !manifest["dependencies"][plugin].is_null();
+        let plugins = [WORKERS_PLUGIN, LADDER_PLUGIN].into_iter().filter(is_installed);
         plugins.map(move |plugin| InstalledPlugin { plugin, profile: name(&profile).to_owned() })
     };
     profiles(env).into_iter().flat_map(in_profile).collect()
@@ -180,7 +181,7 @@ pub(super) fn add(paths: &mut Vec<PathBuf>, path: PathBuf) {
 }
 
 fn is_plugin(directory: &Path) -> bool {
-    let is_named = |name: &str| [WORKERS, LADDER].contains(&name);
+    let is_named = |name: &str| [WORKERS_PLUGIN, LADDER_PLUGIN].contains(&name);
     is_named(name(directory))
         || (has_any(directory, &["config.json", PATCH])
             && json_or_null(&directory.join("package.json"))["name"].as_str().is_some_and(is_named))

@@ -107,8 +107,8 @@ impl ImportPlan<'_> {
             };
             let worked = Duration::from_millis(run.ms.unwrap_or(0));
             let [child, route] = [run.child, run.route].map(Option::unwrap_or_default);
-            let origin = ["run", &run.at.0.to_rfc3339(), &child, &route];
-            self.add_record(&origin, LegacyData::Run { at: run.at.0, status, worked, usage });
+            let legacy_id = ["run", &run.at.0.to_rfc3339(), &child, &route];
+            self.add_record(&legacy_id, LegacyData::Run { at: run.at.0, status, worked, usage });
         }
     }
 }

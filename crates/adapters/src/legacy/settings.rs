@@ -39,7 +39,7 @@ impl ImportedSettings {
         config::replace(&self.path, &format!("{names:#}\n")).map_err(Error::io("write", &self.path))
     }
 
-    pub fn has(&self, name: &str) -> bool {
+    pub fn has_earlier(&self, name: &str) -> bool {
         self.earlier.contains(name)
     }
 }
@@ -70,7 +70,7 @@ impl ImportPlan<'_> {
         let name = keys.join(".");
         if self.options.keep_full_access {
             self.offer(file, keys, value);
-        } else if !self.imported.has(&name) {
+        } else if !self.imported.has_earlier(&name) {
             let text =
                 format!("{name}: {value} lifts the sandbox, so it was left out; --keep-full-access keeps it");
             self.note(file, text);
@@ -85,7 +85,7 @@ impl ImportPlan<'_> {
         value: &Value,
         add: impl FnOnce(&mut Self) -> Result<(), ConfigError>,
     ) {
-        if self.imported.has(&name) {
+        if self.imported.has_earlier(&name) {
             return;
         }
         match own {

@@ -84,7 +84,7 @@ impl ImportPlan<'_> {
         }
         let keys =
             workspace.map_or(vec!["supa", "ladder"], |path| vec!["supa", "workspaces", path, "ladder"]);
-        let is_begun = |tier: &Tier| self.imported.has(&format!("{}[{}]", keys.join("."), tier.id));
+        let is_begun = |tier: &Tier| self.imported.has_earlier(&format!("{}[{}]", keys.join("."), tier.id));
         if self.draft.get(&keys).as_array().is_some_and(|own| !own.is_empty()) && !tiers.iter().any(is_begun)
         {
             // Two ladders shuffled together would be neither's.

@@ -16,7 +16,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 pub const TAG: &str = "LANEWAY_WORKER";
 
 /// A process that is stuck in the kernel, or belongs to another user, must not hold a lane for ever.
-const SWEEP_PATIENCE: Duration = Duration::from_secs(5);
+const KILL_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a process on a busy machine may take to change its program.
 const EXEC_PATIENCE: Duration = Duration::from_millis(200);
 /// Linux gives a program's arguments and variables this much, unless its stack has been made larger.
@@ -106,7 +106,7 @@ pub(crate) fn worker_processes(tag: &str, known: &HashSet<u32>) -> Vec<WorkerPro
 /// after the process `first`. That was started `age` ago.
 ///
 /// Linux counts its ids upwards, so after a short turn only a few can be in question.
-pub(crate) fn surely_none_since(tag: &str, first: u32, age: Duration) -> bool {
+pub(crate) fn surely_no_tag_since(tag: &str, first: u32, age: Duration) -> bool {
     // Within this time the ids cannot have gone all the way round.
     const SHORT: Duration = Duration::from_millis(500);
     const FEW: u32 = 256;
@@ -152,7 +152,7 @@ fn has_variable(pid: u32, entry: &str) -> bool {
 ///
 /// It blocks, and reads the whole process table, so it is not for the path of a normal turn.
 pub fn kill_tagged_blocking(tag: &str) {
-    let deadline = Instant::now() + SWEEP_PATIENCE;
+    let deadline = Instant::now() + KILL_PATIENCE;
     let Some(mut system) = process_table() else { return };
     let mut doomed = HashSet::new();
     loop {

@@ -41,7 +41,7 @@ pub async fn until_deemed_frozen(pid: u32) {
     let mut polls_left = POLLS;
     while polls_left > 0 {
         sleep(POLL).await;
-        polls_left = polls_left.saturating_sub(polls_used(with_process(pid, Process::status)));
+        polls_left = polls_left.saturating_sub(poll_weight(with_process(pid, Process::status)));
     }
 }
 
@@ -59,7 +59,7 @@ async fn kill(pid: u32) -> bool {
 
 /// How many polls it counts for to find a silent process in this state. A slow machine neither stops a process nor
 /// leaves it idle while it has a request.
-fn polls_used(status: Option<ProcessStatus>) -> u32 {
+fn poll_weight(status: Option<ProcessStatus>) -> u32 {
     match status {
         Some(ProcessStatus::Stop) => POLLS / 3,
         Some(ProcessStatus::Sleep | ProcessStatus::Tracing) => POLLS / 60,

@@ -91,7 +91,7 @@ impl OsSandbox {
     }
 
     /// Whether the sandbox keeps a program from writing to the real path `path`.
-    pub(crate) fn refuses(&self, path: &Path) -> bool {
+    pub(crate) fn refuses_write(&self, path: &Path) -> bool {
         let is_frozen = |mount: &Mount| matches!(mount, Mount::ReadOnly(frozen) if path.starts_with(frozen));
         let is_open =
             |mount: &Mount| matches!(mount, Mount::Bind { from, to } if from == to && path.starts_with(to));

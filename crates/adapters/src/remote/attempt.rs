@@ -69,7 +69,7 @@ pub(super) fn connect(
         }
     });
     let _task = AbortOnDropHandle::new(task);
-    Box::new(KeeperChannel { channel, is_outdated: false, idle: None, _task })
+    Box::new(KeeperChannel { channel, is_outdated: false, idle_queue: None, _task })
 }
 
 /// Passes messages on between the `daemon` and the attempt's keeper, and gives the keeper's last reply.

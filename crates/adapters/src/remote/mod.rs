@@ -22,7 +22,7 @@ use futures_util::future::OptionFuture;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
     model::{Account, Evidence, Product, QuotaReading, Vars, WorkdirSpec, Worktree, environment::SSH_AGENT},
-    ports::{ConfigSource, KeeperConnection, Keepers, Products},
+    ports::{ConfigSource, KeeperConnection, Keepers, Products, driver::GatewayCheck},
     view::{Model, ProductStatus},
 };
 use tokio::time::timeout;
@@ -120,8 +120,8 @@ impl Keepers for AllMachines {
         self.keepers.retire_one(lane, product).await
     }
 
-    async fn forget_idle(&self, keep: BTreeSet<LaneId>) {
-        self.keepers.forget_idle(keep).await;
+    async fn remove_old_locks(&self, keep: BTreeSet<LaneId>) {
+        self.keepers.remove_old_locks(keep).await;
     }
 
     async fn retire(&self) {
@@ -164,14 +164,8 @@ impl Products for AllMachines {
         self.drivers.terminal_args(product, env, cwd).await
     }
 
-    fn check_gateway(
-        &self,
-        product: &Product,
-        env: &Vars,
-        withheld: &[String],
-        cwd: Option<&Path>,
-    ) -> Result<(), Failure> {
-        self.drivers.check_gateway(product, env, withheld, cwd)
+    fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure> {
+        self.drivers.check_gateway(start)
     }
 
     fn account(&self, product: &Product, env: &Vars) -> Account {

@@ -6,7 +6,7 @@ use futures_util::SinkExt;
 use laneway_core::{
     AttemptId, Entry, Event, LaneId,
     base::limits,
-    model::{AttemptEnd, Vars, environment::REDACTED},
+    model::{AttemptEnd, Vars, environment::REDACTED_START},
     ports::{
         ConfigSource, Keepers, Products,
         keeper_protocol::{Reply, Request},
@@ -163,7 +163,7 @@ impl AttemptRelay<'_> {
         end: &mut AttemptEnd,
     ) -> io::Result<()> {
         let out_dir = self.jobs.out_dir(lane, id.job).map_err(io::Error::other)?;
-        let (mut room, mut warnings) = (limits::FETCHED_BYTES, Vec::new());
+        let (mut room, mut warnings) = (limits::REMOTE_OUT_BYTES, Vec::new());
         for path in &end.artifacts {
             let name = path.strip_prefix(&out_dir).unwrap_or(path);
             match open_artifact(&out_dir, name).and_then(|file| Ok((file.metadata()?.len(), file))) {
@@ -188,7 +188,7 @@ impl AttemptRelay<'_> {
             }
         }
         // The daemon makes its own text of a worktree's diff, unless that would show a secret of this machine's.
-        if has_worktree && !end.diff.contains(REDACTED) {
+        if has_worktree && !end.diff.contains(REDACTED_START) {
             end.diff.clear();
         }
         warnings.into_iter().for_each(|text| end.summary.warn(&text));

@@ -9,7 +9,7 @@ use std::{
 
 use laneway_core::{
     AttemptId, Authority, Entry, Error, Event, Failure, JobId, LaneId, Result,
-    base::{layout, paths::below},
+    base::{layout, paths::join_inner},
     model::{
         AttemptEnd, AttemptSummary, Config, Ending, Environment, Evidence, Product, Project, Vars,
         WorkdirSpec, Worktree,
@@ -116,9 +116,9 @@ impl RemoteJobs {
         let (product, _) = self.product(&attempt.launch.product);
         let needed = attempt.workdir_spec.as_ref().map_or(&[][..], |spec| spec.project.pass_env());
         let (environment, secrets) = Environment::split(&self.env, &product, needed);
-        attempt.secrets = environment.names_to_redact(&product);
+        attempt.secret_names = environment.names_to_redact(&product);
         attempt.launch.env = environment.for_worker(&product, |name| secrets.0.get(name).cloned());
-        attempt.launch.withheld = environment.withheld_from(&product);
+        attempt.launch.withheld = environment.withheld_api_vars(&product);
         attempt.launch.product = product;
         match &mut attempt.workdir_spec {
             Some(spec) => {
@@ -226,8 +226,8 @@ struct PathTranslation {
 impl PathTranslation {
     fn translate(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix(&self.theirs), path.strip_prefix("~"), &self.user_home) {
-            (Ok(inner), ..) => below(&self.ours, inner),
-            (_, Ok(inner), Some(home)) => below(home, inner),
+            (Ok(inner), ..) => join_inner(&self.ours, inner),
+            (_, Ok(inner), Some(home)) => join_inner(home, inner),
             _ => path.to_owned(),
         }
     }

@@ -60,14 +60,14 @@ impl Listener {
                 Ok(Ok(stream)) => break Some(NewClient { directory: self.socket.directory.clone(), stream }),
                 // Most likely the descriptors have run out, which passes.
                 Ok(Err(_)) => sleep(Duration::from_millis(50)).await,
-                Err(_) if self.is_in_place() => {}
-                Err(_) if self.home.as_ref().is_some_and(HomeIdentity::is_in_place) => self.rebind().await,
+                Err(_) if self.is_still_there() => {}
+                Err(_) if self.home.as_ref().is_some_and(HomeIdentity::is_still_there) => self.rebind().await,
                 Err(_) => break None,
             }
         }
     }
 
-    fn is_in_place(&self) -> bool {
+    fn is_still_there(&self) -> bool {
         FileStamp::at(&self.socket.path()) == self.stamp
     }
 
@@ -83,7 +83,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        if self.is_in_place() {
+        if self.is_still_there() {
             let _ = fs::remove_file(self.socket.path());
         }
     }

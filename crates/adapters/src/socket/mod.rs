@@ -132,7 +132,7 @@ impl Socket {
     }
 
     /// Waits for the server's greeting and hangs up, which leaves its other connections as they are.
-    pub(crate) async fn probe(&self) -> io::Result<()> {
+    pub(crate) async fn ping(&self) -> io::Result<()> {
         let greeting = |mut lines: JsonSocket| async move { lines.receive::<Greeting>().await };
         unless_frozen(self.connect_raw().await?, greeting).await.map(drop)
     }

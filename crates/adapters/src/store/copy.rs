@@ -68,7 +68,7 @@ impl CopyFile {
     /// Goes on with the copy in `directory`, if it ends with `commit`.
     pub fn open(directory: &Path, commit: u64) -> Self {
         let path = directory.join(COPY);
-        let header = CommitHeader::read(&path).filter(|header| header.commit == commit);
+        let header = CommitHeader::read_last(&path).filter(|header| header.commit == commit);
         let file = header.and_then(|_| File::options().append(true).open(&path).ok());
         let len = path.metadata().map_or(0, |metadata| metadata.len());
         Self { path, file, len, record_bytes: header.map_or(0, |header| header.record_bytes), not_before: 0 }
@@ -141,7 +141,7 @@ impl CopyContents {
 
 impl CommitHeader {
     /// The header of a file's last frame, if that is whole.
-    pub fn read(path: &Path) -> Option<Self> {
+    pub fn read_last(path: &Path) -> Option<Self> {
         let (mut file, mut len, mut frame) = (File::open(path).ok()?, [0; 4], Vec::new());
         file.seek(SeekFrom::End(-4)).and_then(|_| file.read_exact(&mut len)).ok()?;
         let start = SeekFrom::End(-i64::from(u32::from_le_bytes(len)) - FRAMING as i64);

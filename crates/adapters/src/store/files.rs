@@ -28,7 +28,8 @@ impl OpenFiles {
         repair::finish(directory)?;
         match Self::open_undamaged(directory) {
             Err(DbError::Corrupt(cause)) => {
-                let last_commit = CommitHeader::read(&directory.join(CLOSED)).map(|header| header.commit);
+                let last_commit =
+                    CommitHeader::read_last(&directory.join(CLOSED)).map(|header| header.commit);
                 repair::repair(directory, cause, last_commit)?;
                 Self::open_undamaged(directory)
             }

@@ -15,7 +15,7 @@ const FIRST: &str = "1";
 
 /// Refuses a later format, and marks the store as this one's. The file holds no record, so a damaged one is
 /// only written again.
-pub(super) fn check(directory: &Path) -> Result<(), DbError> {
+pub(super) fn check_and_mark(directory: &Path) -> Result<(), DbError> {
     let path = directory.join("format");
     let found = if_found(fs::read(&path))?.unwrap_or_default();
     match String::from_utf8_lossy(&found).trim() {

@@ -14,9 +14,9 @@ use crate::{disk::if_found, paths::dir_entries};
 pub(super) const SEGMENT_BYTES: u64 = 4 << 20;
 const HEADER_BYTES: usize = 20;
 /// No message starts this close to the end of a segment.
-const MARGIN: usize = 32;
+const END_MARGIN: usize = 32;
 /// A segment without a header is taken as free if it starts with this many zeros.
-const FREE_BYTES: usize = 64 << 10;
+const FREE_ZERO_BYTES: usize = 64 << 10;
 
 /// The kinds of message that matter here. A cap fills the rest of a segment, and a batch begins a commit.
 const CAP: u8 = 2;
@@ -80,8 +80,8 @@ impl SledLog {
                 log.segments.push(segment);
                 continue;
             }
-            log.load(offset, FREE_BYTES as u64, &mut bytes)?;
-            if bytes != [0; FREE_BYTES][..bytes.len()] {
+            log.load(offset, FREE_ZERO_BYTES as u64, &mut bytes)?;
+            if bytes != [0; FREE_ZERO_BYTES][..bytes.len()] {
                 log.headless.push(offset);
             }
         }
@@ -117,8 +117,8 @@ impl SledLog {
                 picked.extend(pick(message).map(|item| (message.position, item)));
                 offset = if message.kind == CAP { SEGMENT_BYTES as usize } else { next };
             }
-            end =
-                start + if (offset + MARGIN) as u64 >= SEGMENT_BYTES { SEGMENT_BYTES } else { offset as u64 };
+            end = start
+                + if (offset + END_MARGIN) as u64 >= SEGMENT_BYTES { SEGMENT_BYTES } else { offset as u64 };
         }
         // A commit whose last byte is not there is dropped as a whole.
         let end = last_batch.filter(|(_, last)| *last >= end).map_or(end, |(start, _)| start);

@@ -103,7 +103,7 @@ impl SledStore {
             TryLockError::WouldBlock => StoreError::InUse { path: directory.to_owned() },
             TryLockError::Error(error) => DbError::Io(error).into(),
         })?;
-        format::check(directory)?;
+        format::check_and_mark(directory)?;
         let state = RwLock::new(FilesState::Open(OpenFiles::open(directory)?));
         let shared = Arc::new(SharedState { directory: directory.to_owned(), state });
         let (commits, queue) = mpsc::channel();
@@ -128,11 +128,11 @@ impl SledStore {
 #[async_trait]
 impl Store for SledStore {
     fn get(&self, key: &str) -> StoreResult<Option<Vec<u8>>> {
-        self.shared.with(|files| files.database.get(key))
+        self.shared.with_repair(|files| files.database.get(key))
     }
 
     fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> StoreResult<Rows> {
-        self.shared.with(|files| files.database.scan(keys.clone(), direction, limit))
+        self.shared.with_repair(|files| files.database.scan(keys.clone(), direction, limit))
     }
 
     async fn commit(&self, writes: Writes) -> StoreResult<()> {
@@ -163,7 +163,7 @@ impl SharedState {
     fn write_until_closed(&self, queue: &mpsc::Receiver<Commit>) {
         loop {
             if !self.has_failed()
-                && let Err(error) = self.with(OpenFiles::refresh_copy)
+                && let Err(error) = self.with_repair(OpenFiles::refresh_copy)
             {
                 tracing::warn!("cannot write the store's copy: {error}");
             }
@@ -181,7 +181,7 @@ impl SharedState {
     }
 
     fn commit(&self, writes: &MergedWrites) -> StoreResult<()> {
-        let outcome = self.with(|files| if writes.is_empty() { Ok(()) } else { files.commit(writes) });
+        let outcome = self.with_repair(|files| if writes.is_empty() { Ok(()) } else { files.commit(writes) });
         if let Err(error) = &outcome
             && !self.has_failed()
         {
@@ -207,7 +207,7 @@ impl SharedState {
     }
 
     /// If `action` meets damage, it is tried once more after a repair.
-    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, DbError>) -> StoreResult<T> {
+    fn with_repair<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, DbError>) -> StoreResult<T> {
         match self.state.read().files().and_then(&action) {
             Err(DbError::Corrupt(_)) => {}
             outcome => return Ok(outcome?),

@@ -16,7 +16,7 @@ use super::{
 /// Fails if sled would lose what was acknowledged. A commit that a crash has torn was not. Gives the number of a
 /// commit that sled must have.
 pub(super) fn verify(directory: &Path) -> Result<u64, DbError> {
-    let [copy, closed] = [COPY, CLOSED].map(|name| CommitHeader::read(&directory.join(name)));
+    let [copy, closed] = [COPY, CLOSED].map(|name| CommitHeader::read_last(&directory.join(name)));
     let acknowledged = copy.iter().chain(&closed).map(|header| header.commit).max().unwrap_or(0);
     let log = SledLog::open(&directory.join(SLED))?;
     let mut commits = log.simulate_recovery(log.snapshot, pages::commit_in)?;

@@ -11,7 +11,7 @@ use super::{
 };
 
 /// What Maven writes beside the versions of an artifact that was installed, not fetched.
-const INSTALLED: &str = "maven-metadata-local.xml";
+const INSTALL_MARKER: &str = "maven-metadata-local.xml";
 pub const REPOSITORY: &str = "maven";
 const OPTION: &str = "-Dmaven.repo.local=";
 
@@ -24,13 +24,13 @@ pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     }
     let options = user.env.get("MAVEN_OPTS").unwrap_or_default();
     env.set("MAVEN_OPTS", format!("{options} {OPTION}{ours}").trim_start());
-    build.mirror(&users_repository(user, options), Path::new(REPOSITORY), choose);
+    build.mirror(&users_repository(user, options), Path::new(REPOSITORY), mirror_mode);
 }
 
 /// Deletes the installed artifacts from the repository in `build`. The user's own are copied again.
-pub fn forget_installed(build: &ToolDir) {
+pub fn delete_installed(build: &ToolDir) {
     let files = walkdir::WalkDir::new(build.join(REPOSITORY)).into_iter().flatten();
-    let records: Vec<_> = files.filter(|file| file.file_name() == INSTALLED).collect();
+    let records: Vec<_> = files.filter(|file| file.file_name() == INSTALL_MARKER).collect();
     let artifacts = records.iter().filter_map(|it| it.path().parent()?.strip_prefix(build.path()).ok());
     artifacts.for_each(|artifact| build.remove(artifact));
 }
@@ -49,7 +49,7 @@ fn users_repository(user: &UserDirs<'_>, options: &str) -> PathBuf {
     }
 }
 
-fn choose(entry: &walkdir::DirEntry) -> MirrorMode {
+fn mirror_mode(entry: &walkdir::DirEntry) -> MirrorMode {
     if entry.file_type().is_dir() {
         return MirrorMode::Enter;
     }
@@ -59,7 +59,7 @@ fn choose(entry: &walkdir::DirEntry) -> MirrorMode {
     // Maven writes in place to its records, and to what it installs or finds a newer snapshot of.
     let is_rewritten = || {
         path.to_string_lossy().contains("-SNAPSHOT")
-            || path.ancestors().nth(2).is_some_and(|artifact| artifact.join(INSTALLED).exists())
+            || path.ancestors().nth(2).is_some_and(|artifact| artifact.join(INSTALL_MARKER).exists())
     };
     match path.extension() {
         Some(it) if it == "lastUpdated" || it == "lock" || it == "part" => MirrorMode::Skip,

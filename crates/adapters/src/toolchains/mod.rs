@@ -120,7 +120,7 @@ pub(crate) fn set_up(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>>
 
 /// Takes back what [`set_up`] and the tools changed in the user's checkout for the sake of the project's
 /// caches. Call it once a job's commands have ended, with the environment that `set_up` was given.
-pub(crate) fn restore(dirs: &JobDirs, env: &Vars) {
+pub(crate) fn restore_checkout(dirs: &JobDirs, env: &Vars) {
     if dirs.worktree.is_none() && pnpm::has_project_store(dirs) {
         pnpm::restore(dirs, &ProjectFiles::of(dirs), &UserDirs::new(env));
     }
@@ -133,7 +133,7 @@ pub(crate) fn clear_installed(build: &Path) -> Vec<PathBuf> {
     for path in crate::paths::entries(build) {
         let name = path.strip_prefix(build).unwrap_or(&path);
         match name.to_str().filter(|_| path.is_dir() && !path.is_symlink()) {
-            Some(maven::REPOSITORY) => maven::forget_installed(&tool_dir),
+            Some(maven::REPOSITORY) => maven::delete_installed(&tool_dir),
             Some(name) if name.starts_with(cargo::OUTPUT_PREFIX) => targets.push(path),
             _ => tool_dir.remove(name),
         }

@@ -63,7 +63,7 @@ fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
             top.write(&lock, "version = 3\n");
         }
         paths.extend([top.join(lock)].into_iter().filter(|lock| lock.is_file()));
-        paths.extend([top.join(target)].into_iter().filter(|target| is_tagged(target)));
+        paths.extend([top.join(target)].into_iter().filter(|target| has_cache_tag(target)));
     }
     paths
 }
@@ -96,13 +96,13 @@ fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
         // Agents and editors keep their settings in hidden directories.
         !holder.split('/').any(|part| part.starts_with('.'))
             && (is_above || workspaces.iter().any(|workspace| path.starts_with(workspace)))
-            && (OUTPUTS.contains(&name) || !name.starts_with('.') && is_tagged(&path))
+            && (OUTPUTS.contains(&name) || !name.starts_with('.') && has_cache_tag(&path))
     };
     let listing = String::from_utf8_lossy(&listing.stdout);
     let directories = listing.split('\0').filter_map(|path| path.strip_suffix('/'));
     directories.filter(is_output).map(|directory| top.join(directory)).collect()
 }
 
-fn is_tagged(directory: &Path) -> bool {
+fn has_cache_tag(directory: &Path) -> bool {
     directory.join("CACHEDIR.TAG").is_file()
 }

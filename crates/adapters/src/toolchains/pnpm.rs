@@ -10,7 +10,7 @@ use super::{
 };
 
 const STORE: &str = "pnpm-store";
-const RECORD: &str = "node_modules/.modules.yaml";
+const MODULES_FILE: &str = "node_modules/.modules.yaml";
 /// A file beside the caches, out of the jobs' reach, with the store that the checkout's record last named.
 const SAVED_USER_STORE_FILE: &str = "user-pnpm-store";
 
@@ -23,13 +23,13 @@ pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     // pnpm 10 reads the first, and later versions the second.
     env.set("npm_config_store_dir", &ours);
     env.set("pnpm_config_store_dir", &ours);
-    for (record, store) in records(projects).filter(|(_, store)| *store != ours) {
+    for (record, store) in recorded_stores(projects).filter(|(_, store)| *store != ours) {
         if dirs.worktree.is_none()
             && let Ok(notes) = ToolDir::open(&dirs.caches)
         {
             notes.write(Path::new(SAVED_USER_STORE_FILE), &store.to_string_lossy());
         }
-        rename_store(dirs, &record, &store, &ours);
+        repoint_record(dirs, &record, &store, &ours);
     }
 }
 
@@ -39,23 +39,23 @@ pub fn has_project_store(dirs: &JobDirs) -> bool {
 }
 
 pub fn restore(dirs: &JobDirs, projects: &ProjectFiles, user: &UserDirs<'_>) {
-    for (record, store) in records(projects) {
+    for (record, store) in recorded_stores(projects) {
         if dunce::canonicalize(&dirs.caches).is_ok_and(|caches| store == caches.join(SHARED).join(STORE)) {
-            rename_store(dirs, &record, &store, &users_store(dirs, user));
+            repoint_record(dirs, &record, &store, &users_store(dirs, user));
         }
     }
 }
 
 /// Each record, and the store that it names, less the version that pnpm appends.
-fn records(projects: &ProjectFiles) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+fn recorded_stores(projects: &ProjectFiles) -> impl Iterator<Item = (PathBuf, PathBuf)> {
     projects.with("pnpm-lock.yaml").filter_map(|project| {
-        let record = project.join(RECORD);
+        let record = project.join(MODULES_FILE);
         let store = Path::new(&read::setting(&record, "storeDir")?).parent()?.to_owned();
         Some((record, store))
     })
 }
 
-fn rename_store(dirs: &JobDirs, record: &Path, from: &Path, to: &Path) {
+fn repoint_record(dirs: &JobDirs, record: &Path, from: &Path, to: &Path) {
     let (Ok(top), Ok(name)) = (ToolDir::open(&dirs.top), record.strip_prefix(&dirs.top)) else { return };
     let (from, to) = (from.to_string_lossy(), to.to_string_lossy());
     let rename =

@@ -10,9 +10,9 @@ use super::{TABLE, TableSection, read, section, user::UserDirs};
 
 static PUBLIC: TableSection = TableSection::new(|| section(TABLE, "public registries"));
 /// A variable names a mirror if its name begins with one of these tools,
-static TOOLS: TableSection = TableSection::new(|| section(TABLE, "variable prefixes"));
+static VAR_PREFIXES: TableSection = TableSection::new(|| section(TABLE, "variable prefixes"));
 /// and has one of these words in it. So does the key of a mirror in a file.
-const SOURCES: [&str; 8] =
+const MIRROR_WORDS: [&str; 8] =
     ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
 /// In these files the user names a mirror's key, and any address but a proxy's is a mirror.
 const FILES_WITH_ARBITRARY_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.gradle.kts"];
@@ -30,7 +30,8 @@ pub fn mirrors(env: &Vars) -> Vec<NetworkHost> {
 fn named_sources(env: &Vars) -> Vec<NetworkHost> {
     let names_mirror = |name: &str| {
         let name = name.to_ascii_uppercase();
-        TOOLS.iter().any(|tool| name.starts_with(tool)) && SOURCES.iter().any(|word| name.contains(word))
+        VAR_PREFIXES.iter().any(|tool| name.starts_with(tool))
+            && MIRROR_WORDS.iter().any(|word| name.contains(word))
     };
     let variables = env.0.iter().filter(|(name, _)| names_mirror(name));
     let mut mirrors: Vec<_> = variables.flat_map(|(_, value)| hosts_in(value)).collect();
@@ -68,7 +69,7 @@ fn is_about_a_source(line: &str, has_free_keys: bool) -> bool {
     let is_source = (has_free_keys && !is_proxy)
         || first_word.is_none_or(|word| ["URL", "SETURL", "MAVEN"].contains(&word))
         || key.trim_end().ends_with("<URL>")
-        || SOURCES.iter().any(|word| key.contains(word));
+        || MIRROR_WORDS.iter().any(|word| key.contains(word));
     // The address of an XML schema may stand on a line of its own.
     is_source && !line.contains("\">") && !["#", ";", "//"].iter().any(|start| line.starts_with(start))
 }

@@ -196,6 +196,6 @@ fn node_modules_names_the_users_pnpm_store_again_after_a_job() {
     scene.set_up("checkout");
     let (env, _) = scene.set_up("checkout");
     assert_eq!(scene.read(name), record.replace("/disk/store", env.get("pnpm_config_store_dir").unwrap()));
-    scene.at("checkout", |dirs| restore(dirs, &scene.env));
+    scene.at("checkout", |dirs| restore_checkout(dirs, &scene.env));
     assert_eq!(scene.read(name), record);
 }

@@ -74,7 +74,7 @@ impl ToolDir {
     /// Makes `name` a link to `original`, if that exists and the tool has nothing of its own there.
     pub fn link(&self, original: &Path, name: &Path) {
         let has_own = self.dir.symlink_metadata(name).is_ok_and(|it| !it.is_symlink());
-        if is_plain(name) && !has_own {
+        if stays_inside(name) && !has_own {
             self.force_link(original, name);
         }
     }
@@ -93,7 +93,7 @@ impl ToolDir {
 
     /// Copies the file `original` to `name`, unless that is newer.
     pub fn copy(&self, original: &Path, name: &Path) {
-        let theirs = fs::metadata(original).ok().filter(|it| it.is_file() && is_plain(name));
+        let theirs = fs::metadata(original).ok().filter(|it| it.is_file() && stays_inside(name));
         if let Some(theirs) = theirs.filter(|_| !self.is_as_new_as(original, name)) {
             let fill = |file: &mut fs::File| io::copy(&mut fs::File::open(original)?, file).map(drop);
             self.replace(name, Some(theirs.permissions()), fill);
@@ -189,6 +189,6 @@ fn draft_beside(name: &Path) -> PathBuf {
 }
 
 /// A name can come from a lock file, and is joined to the user's directory as well as to ours.
-fn is_plain(name: &Path) -> bool {
+fn stays_inside(name: &Path) -> bool {
     name.components().all(|part| matches!(part, Component::Normal(_)))
 }

@@ -11,7 +11,7 @@ use super::{
 const CLASSIC: &str = "yarn";
 const BERRY: &str = "yarn-berry";
 /// Where Yarn 1 keeps the cache of the user `root`.
-const ROOTS_CACHE: &str = "/usr/local/share/.cache/yarn";
+const ROOT_USER_CACHE: &str = "/usr/local/share/.cache/yarn";
 
 pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, .. } = context;
@@ -25,7 +25,7 @@ pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
         }
         let theirs =
             user.path("YARN_CACHE_FOLDER").or_else(|| Some(user.cache("yarn")).filter(|it| it.exists()));
-        let theirs = theirs.unwrap_or_else(|| ROOTS_CACHE.into());
+        let theirs = theirs.unwrap_or_else(|| ROOT_USER_CACHE.into());
         link_locked(context, &classic, &theirs.join("v6"), &Path::new(CLASSIC).join("v6"));
     }
     if !berry.is_empty() {

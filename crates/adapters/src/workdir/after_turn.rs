@@ -90,7 +90,7 @@ impl<'a> AfterTurnWork<'a> {
             if baseline.is_some() || self.scan.is_some() {
                 self.save_added_files().await;
             }
-            let mut runs = self.run_commands(&plan.checks, log).await;
+            let mut runs = self.set_up_and_check(&plan.checks, log).await;
             // The checks ran what the worker wrote, which may have done the tampering.
             if let Some(baseline) = baseline {
                 found = vec![baseline.compare_after_checks().await];
@@ -103,7 +103,7 @@ impl<'a> AfterTurnWork<'a> {
     pub async fn record(&mut self) {
         // Checks that were cut short have left their watch running.
         self.findings.warnings.extend(self.workdir.end_watch().await);
-        match self.take_recording().await {
+        match self.record_diff().await {
             Ok(None) => {}
             Ok(Some(recording)) => {
                 if let files @ [_, ..] = &recording.capture.unresolved[..] {
@@ -133,7 +133,7 @@ impl<'a> AfterTurnWork<'a> {
         }
     }
 
-    async fn take_recording(&mut self) -> Result<Option<RecordedDiff>> {
+    async fn record_diff(&mut self) -> Result<Option<RecordedDiff>> {
         self.rescan().await?;
         if let Some(scan) = self.scan.take().transpose()? {
             let names = listed(scan.work_outside_diff().take(MAX_NAMED).map(|name| name.display()));
@@ -151,7 +151,7 @@ impl<'a> AfterTurnWork<'a> {
         Ok(Some(recording))
     }
 
-    async fn run_commands(&mut self, checks: &[Check], log: EventLog<'_>) -> Vec<Evidence> {
+    async fn set_up_and_check(&mut self, checks: &[Check], log: EventLog<'_>) -> Vec<Evidence> {
         match prepare::set_up(&mut self.workdir, log).await {
             Ok(false) => {}
             Ok(true) => self.scan = scan(&self.workdir).await,
@@ -202,7 +202,7 @@ impl<'a> AfterTurnWork<'a> {
         // A check must not pass the second time for what it has written itself. A failure here shows again in `rescan`.
         let runs_again = unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed);
         if let Some(scan) = scan.filter(|_| runs_again) {
-            let _ = scan.take_out_added().await;
+            let _ = scan.take_out_newer().await;
         }
 
         let mut found = Vec::new();
@@ -243,7 +243,7 @@ async fn scan<'a>(workdir: &JobWorkdir<'a>) -> Option<Result<WorktreeScan<'a>>> 
 }
 
 /// Waits until few enough other jobs are checking `project`, since checks may share a port or a test database.
-/// A store that cannot be locked keeps no check from running.
+/// A data directory that cannot be locked keeps no check from running.
 pub(super) async fn wait_to_check(project: &Project) -> Option<File> {
     let count = project.repo.as_ref().and_then(|repo| repo.parallel_checks).unwrap_or(1);
     let locks = (1..=count).map(|number| open_lock(&project.data_dir.join(format!("checks.{number}.lock"))));

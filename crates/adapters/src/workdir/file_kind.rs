@@ -28,7 +28,7 @@ static OUTPUT_EXTENSIONS: TableSection = TableSection::new(|| section(TABLE, "ou
 const TOP_OUTPUTS: [&str; 7] = ["build", "coverage", "dist", "logs", "out", "target", "tmp"];
 static PACKAGE_FILES: TableSection = TableSection::new(|| section(TABLE, "package files"));
 /// What a tool leaves in a directory that is all its own: a cache, an environment, or packages that it installed.
-const TOOL_FILES: [&str; 7] = [
+const TOOL_DIR_MARKERS: [&str; 7] = [
     "CACHEDIR.TAG",
     VENV_FILE,
     CARGO_TARGET_FILE,
@@ -63,7 +63,7 @@ pub(super) fn kind_of(path: &Path, is_directory: bool) -> FileKind {
 /// Whether `directory` is a cache or holds installed packages, which belongs in no diff even if git does not ignore it.
 pub(super) fn is_never_source(directory: &Path) -> bool {
     NEVER_SOURCE.iter().any(|name| directory.ends_with(name))
-        || TOOL_FILES.iter().any(|name| directory.join(name).exists())
+        || TOOL_DIR_MARKERS.iter().any(|name| directory.join(name).exists())
 }
 
 /// The file at the top of a Python virtual environment.

@@ -44,10 +44,10 @@ const SETTINGS: [&str; 9] = [
     "worktree.useRelativePaths=false",
 ];
 /// The variables of git's that pass. Whoever calls from a hook has others, which would point it elsewhere.
-const VARIABLES: [&str; 7] =
+const KEPT_GIT_VARS: [&str; 7] =
     ["GIT_ASKPASS", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_LFS_", "GIT_PROXY_", "GIT_SSH", "GIT_SSL_"];
 /// The directory, among a project's private objects, of copies of objects that its repository has too.
-pub(super) const COPIES: &str = "copies";
+pub(super) const OBJECT_COPIES: &str = "copies";
 /// Only a filter that hangs takes this long.
 const TIME_LIMIT: Duration = Duration::from_mins(15);
 
@@ -83,7 +83,7 @@ impl Git {
     /// A git for questions about the checkout at `root`, which run nothing that a config names.
     pub fn for_queries(root: &Path, env: &Vars) -> Result<Self> {
         let is_kept =
-            |name: &str| !name.starts_with("GIT_") || VARIABLES.iter().any(|kept| name.starts_with(kept));
+            |name: &str| !name.starts_with("GIT_") || KEPT_GIT_VARS.iter().any(|kept| name.starts_with(kept));
         let plain = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name));
         let env: Vars =
             plain.chain(env.get(SSH_AGENT).map(|socket| (SSH_AGENT.into(), socket.into()))).collect();
@@ -109,9 +109,10 @@ impl Git {
     pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         let objects = &project.data_dir.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
-        let line = [shared.as_os_str().as_encoded_bytes(), b"\n", COPIES.as_bytes(), b"\n"].concat();
+        let line = [shared.as_os_str().as_encoded_bytes(), b"\n", OBJECT_COPIES.as_bytes(), b"\n"].concat();
         if !fs::read(&list).is_ok_and(|listed| listed == line) {
-            let made = ["info", COPIES].iter().try_for_each(|name| fs::create_dir_all(objects.join(name)));
+            let made =
+                ["info", OBJECT_COPIES].iter().try_for_each(|name| fs::create_dir_all(objects.join(name)));
             made.and_then(|()| fs::write(&list, line)).map_err(Error::io("write", &list))?;
         }
         let mut git = Self::confined(&checkout.root, objects, checkout, home, env)?;
@@ -223,7 +224,7 @@ impl Git {
     /// The files that differ between two trees or commits, in a way that `options` let through.
     pub async fn changed_files(&self, from: &str, to: &str, options: &[&str]) -> Result<Vec<PathBuf>> {
         let args = [&["diff-tree", "-r", "-z", "--name-only"], options, &[from, to]].concat();
-        Ok(fields(&self.bytes(self.command(args), &[]).await?).map(os::work_tree::path_of).collect())
+        Ok(fields(&self.bytes(self.command(args), &[]).await?).map(os::files::path_of).collect())
     }
 
     /// A commit of `tree`, on no branch.

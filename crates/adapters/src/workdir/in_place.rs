@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     checkout::Checkout,
-    git::{COPIES, Git},
+    git::{Git, OBJECT_COPIES},
     job_workdir::JobWorkdir,
     transfer::{pack, run_with_pack},
 };
@@ -55,7 +55,7 @@ impl<'a> InPlace<'a> {
         let git = Git::in_place(project, &checkout, home, &env.vars)?;
         let mut scope = Vec::new();
         if *authority < Authority::Full && *cwd != project.root {
-            let writable = workdir.provide_tools(cwd, *authority, &mut env.vars.clone()).await?;
+            let writable = workdir.add_tools(cwd, *authority, &mut env.vars.clone()).await?;
             let inside = [cwd].into_iter().chain(&writable).flat_map(|it| it.strip_prefix(&project.root));
             scope.extend(inside.map(|name| Path::new(".").join(name)));
         }
@@ -123,7 +123,7 @@ impl<'a> InPlace<'a> {
     }
 
     /// The checkout without the job's change, as a worktree can start from it.
-    pub async fn base(&self) -> Result<Snapshot> {
+    pub async fn export_base(&self) -> Result<Snapshot> {
         let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.spec);
         let shared = Git::in_repository(&self.checkout, self.home, &env.vars)?;
         run_with_pack(&shared, shared.command(UNPACK), pack(&self.git, &[&base], None).await?).await?;
@@ -136,7 +136,8 @@ impl<'a> InPlace<'a> {
     async fn keep_replaced(&self, base: &String, tree: &str) {
         let mut unpack = self.git.command(UNPACK);
         // With no other directory of objects in sight, git writes even those that it could find elsewhere.
-        unpack.env("GIT_OBJECT_DIRECTORY", self.spec.project.data_dir.join(layout::OBJECTS).join(COPIES));
+        let copies = self.spec.project.data_dir.join(layout::OBJECTS).join(OBJECT_COPIES);
+        unpack.env("GIT_OBJECT_DIRECTORY", copies);
         let copy =
             async { run_with_pack(&self.git, unpack, pack(&self.git, &[base], Some(tree)).await?).await };
         if let Err(error) = copy.await {
@@ -166,7 +167,8 @@ impl<'a> InPlace<'a> {
             large.contains(&text_of(name)) || name.ancestors().any(|it| start.ignored.contains(&text_of(it)))
         };
         listing.untracked.retain(|name| !was_there(name));
-        let too_large = listing.leave_out_over(&checkout.root, limits::ADDED_BYTES, limits::ADDED_BYTES);
+        let too_large =
+            listing.leave_out_over(&checkout.root, limits::NEW_FILES_BYTES, limits::NEW_FILES_BYTES);
         let has_changed = listing.all().next().is_some();
         let tree = if has_changed { Some(git.stage(listing.all()).await?) } else { None };
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
@@ -183,7 +185,7 @@ impl<'a> InPlace<'a> {
     }
 }
 
-/// Several homes can share a store, so a job is known by its directory.
+/// Several homes can share a data directory, so a job is known by its directory.
 fn file_of(WorkdirSpec { project, out_dir, .. }: &WorkdirSpec) -> PathBuf {
     project.data_dir.join(layout::START_STATES).join(fingerprint([out_dir.as_os_str().as_encoded_bytes()]))
 }

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Authority, Error, Result,
-    base::{layout, paths::below},
+    base::{layout, paths::join_inner},
     model::{Sandbox, Vars, WorkdirSpec, Worktree},
 };
 
@@ -51,17 +51,12 @@ impl<'a> JobWorkdir<'a> {
     }
 
     pub(super) fn in_slot(self, slot: Slot, worktree: &Worktree) -> Self {
-        let (cwd, top) = (below(&slot.files, &worktree.base.inner), slot.files.clone());
+        let (cwd, top) = (join_inner(&slot.files, &worktree.base.inner), slot.files.clone());
         Self { cwd, top, slot: Some(slot), ..self }
     }
 
     /// Changes `env` for commands that run in `cwd` with `authority`, and gives what else they may write to.
-    pub async fn provide_tools(
-        &self,
-        cwd: &Path,
-        authority: Authority,
-        env: &mut Vars,
-    ) -> Result<Vec<PathBuf>> {
+    pub async fn add_tools(&self, cwd: &Path, authority: Authority, env: &mut Vars) -> Result<Vec<PathBuf>> {
         let WorkdirSpec { project, worktree, .. } = self.spec;
         // In place, a command that can do whatever its user can is best served by the user's own caches.
         if authority == Authority::Full && worktree.is_none() {
@@ -99,7 +94,7 @@ impl<'a> JobWorkdir<'a> {
         Ok(writable)
     }
 
-    /// What a command with `authority` cannot read. Call it before [`Self::provide_tools`] changes `env`.
+    /// What a command with `authority` cannot read. Call it before [`Self::add_tools`] changes `env`.
     pub(super) fn hide_credentials(&self, authority: Authority, env: &mut Vars) -> Vec<PathBuf> {
         if authority == Authority::Full {
             return Vec::new();
@@ -115,7 +110,7 @@ impl<'a> JobWorkdir<'a> {
         if *authority == Authority::Workspace {
             // If this fails, so does each check before it starts.
             let mut roots =
-                self.provide_tools(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
+                self.add_tools(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
             roots.push(self.cwd.clone());
             let writable = WritablePaths::new(&self.cwd, &roots, Some(project), &env.vars);
             self.watch = SettingsWatch::begin(self.home, *job, out_dir, writable, Sandbox::Os).await;
@@ -127,10 +122,10 @@ impl<'a> JobWorkdir<'a> {
         std::mem::take(&mut self.watch).end().await.warnings
     }
 
-    /// Takes back what [`Self::provide_tools`] has changed in the user's own files, once the job's commands have ended.
+    /// Takes back what [`Self::add_tools`] has changed in the user's own files, once the job's commands have ended.
     pub(super) fn undo_tool_changes(&self) {
         let WorkdirSpec { authority, env, .. } = self.spec;
-        toolchains::restore(&self.dirs(&self.cwd, *authority, &env.vars), &env.vars);
+        toolchains::restore_checkout(&self.dirs(&self.cwd, *authority, &env.vars), &env.vars);
     }
 
     fn dirs(&self, cwd: &Path, authority: Authority, env: &Vars) -> toolchains::JobDirs {

@@ -45,7 +45,7 @@ pub(super) async fn first_not_caused_by_work(
         }
         let base = match &work {
             ChangeSource::Worktree(scan) => scan.worktree.base.clone(),
-            ChangeSource::InPlace(in_place) => in_place.base().await?,
+            ChangeSource::InPlace(in_place) => in_place.export_base().await?,
         };
         let mut on_base = workdir.try_checks(base, std::slice::from_ref(check), &mut drop).await?;
         let Some(on_base) = on_base.pop().filter(|run| !run.evidence.passed) else { return Ok(None) };

@@ -10,7 +10,7 @@ use std::{
 
 use laneway_core::{
     Authority, Error, JobId, Result,
-    base::{limits, paths::below, text, time::duration_text},
+    base::{limits, paths::join_inner, text, time::duration_text},
     model::{
         Check, Evidence, Vars,
         check::obstacle::{FailedCheck, Obstacle},
@@ -85,11 +85,10 @@ pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Auth
 
 impl<'a> Shell<'a> {
     async fn new(workdir: &'a JobWorkdir<'a>, check: &Check, authority: Authority) -> Result<Self> {
-        let cwd =
-            check.directory.as_ref().map_or_else(|| workdir.cwd.clone(), |inner| below(&workdir.top, inner));
+        let cwd = check.directory.as_ref().map_or(workdir.cwd.clone(), |it| join_inner(&workdir.top, it));
         let mut env = workdir.spec.env.vars.clone();
         let mut hidden = workdir.hide_credentials(authority, &mut env);
-        let mut writable = workdir.provide_tools(&cwd, authority, &mut env).await?;
+        let mut writable = workdir.add_tools(&cwd, authority, &mut env).await?;
         writable.extend(check.writable_dirs.iter().map(|path| cwd.join(paths::expand(path, &env))));
         writable.push(workdir.spec.out_dir.clone());
 
@@ -157,13 +156,13 @@ impl<'a> Shell<'a> {
             .filter(|it| credentials::hidden_ancestor_of(it, &self.hidden).is_none())?;
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
         let real = dunce::canonicalize(existing).ok()?;
-        let path = below(&real, path.strip_prefix(existing).ok()?);
+        let path = join_inner(&real, path.strip_prefix(existing).ok()?);
         // Removing or replacing what is allowed takes the directory that it is in.
-        let is_allowed = !self.sandbox.refuses(&path);
+        let is_allowed = !self.sandbox.refuses_write(&path);
         let needs_parent = is_removal
             && is_allowed
             && path != self.workdir.cwd
-            && path.parent().is_some_and(|it| it.parent().is_some() && self.sandbox.refuses(it));
+            && path.parent().is_some_and(|it| it.parent().is_some() && self.sandbox.refuses_write(it));
         if (is_allowed && !needs_parent) || !os::files::can_write(&real) {
             return None;
         }

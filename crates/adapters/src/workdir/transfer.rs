@@ -33,7 +33,8 @@ const BASE_MESSAGE: &str = "The checkout";
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct WorktreeTrees {
     /// Stands for the worktree's checkout.
-    checkout: String,
+    #[serde(rename = "checkout")]
+    checkout_id: String,
     base: String,
     /// What the worktree holds by now, which is not the base if it was begun elsewhere.
     latest: String,
@@ -54,14 +55,14 @@ impl<'a> LocalRepository<'a> {
         let Snapshot { commit, common_dir, .. } = &self.worktree.base;
         let base = self.git.tree_of(commit).await?;
         let latest = self.git.tree_of(&worktree::latest(&self.git, self.worktree).await?).await?;
-        let checkout = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
-        Ok(WorktreeTrees { checkout, base, latest })
+        let checkout_id = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
+        Ok(WorktreeTrees { checkout_id, base, latest })
     }
 
     /// The worktree's trees and what a machine lacks of them, given the last tree that it has of each checkout.
     pub async fn pack(&self, known: &BTreeMap<String, String>) -> Result<(WorktreeTrees, File)> {
         let trees = self.trees().await?;
-        let known = match known.get(&trees.checkout).filter(|tree| is_object(tree)) {
+        let known = match known.get(&trees.checkout_id).filter(|tree| is_object(tree)) {
             Some(tree) => self.git.resolve(&format!("{tree}^{{tree}}")).await?,
             None => None,
         };
@@ -99,7 +100,7 @@ impl RemoteRepository {
 
     /// The repository in `directory` for `trees`, which is made if need be.
     pub async fn open(home: &Home, directory: &Path, trees: WorktreeTrees, env: &Vars) -> Result<Self> {
-        let root = directory.join(&trees.checkout);
+        let root = directory.join(&trees.checkout_id);
         fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
         let checkout = Checkout { git_dir: root.clone(), common_dir: root.clone(), root };
         let git = Git::in_repository(&checkout, home, env)?;

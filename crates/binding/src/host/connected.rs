@@ -148,7 +148,7 @@ impl Host for ConnectedHost {
         self.call(ask).await.ok()
     }
 
-    async fn idle(&self, session: &str) -> Result<(), HostAway> {
+    async fn wait_until_idle(&self, session: &str) -> Result<(), HostAway> {
         self.carry_out(|call| Command::WaitUntilIdle { call, session: session.to_owned() }).await
     }
 

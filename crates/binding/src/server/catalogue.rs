@@ -34,7 +34,7 @@ struct CatalogueInputs {
 
 impl Connection {
     /// Answers with the catalogue, and then pushes each change.
-    pub(super) async fn publish_catalogue(&self, id: u64, env: &Arc<Vars>) {
+    pub(super) async fn stream_catalogue(&self, id: u64, env: &Arc<Vars>) {
         let mut subscription = self.subscription.lock().await;
         let first = self.find_inputs(env).await;
         let catalogue = first.clone().map(|inputs| tools::catalogue(&inputs.config, &inputs.lanes));

@@ -84,7 +84,7 @@ impl Connection {
             }
             GetCatalogue::METHOD => {
                 let env = Arc::clone(&self.person()?.env);
-                tasks.spawn(id, async move { this.publish_catalogue(id, &env).await });
+                tasks.spawn(id, async move { this.stream_catalogue(id, &env).await });
                 return Ok(());
             }
             CallTool::METHOD => {

@@ -87,15 +87,15 @@ impl Call<'_> {
                 return Ok(ToolReply { covered_notice: Some(notice_id), ..text.into() });
             }
             Action::Peek => {
-                format!("{}\n\n{}", reports::render(&self.call(PeekReports {}).await?), self.pending()?)
+                format!("{}\n\n{}", reports::render(&self.call(PeekReports {}).await?), self.report_counts()?)
             }
-            Action::Stats => self.pending()?,
+            Action::Stats => self.report_counts()?,
             Action::Compact => self.call(CompactReports { ids, summary: needed(args.text, "text")? }).await?,
         };
         Ok(text.trim_start().to_owned().into())
     }
 
-    fn pending(&self) -> Result<String> {
+    fn report_counts(&self) -> Result<String> {
         let pending = self.supervisor.query(self.origin, CountReports {})?;
         let children: String = pending.iter().map(|(from, count)| format!("\n- {from}: {count}")).collect();
         Ok(format!("Pending: {}.{children}", pending.values().sum::<usize>()))

@@ -167,7 +167,7 @@ async fn the_ladder_is_edited_explained_and_tested() {
         rig.check("supa_models", args, &[expected]).await;
     }
     let supa = &rig.supervisor.config().unwrap().supa;
-    assert_eq!((supa.ladder.len(), supa.workspaces[0].1.len()), (2, 1));
+    assert_eq!((supa.ladder.len(), supa.own_ladders[0].1.len()), (2, 1));
 }
 
 #[tokio::test]

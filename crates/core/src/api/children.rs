@@ -26,7 +26,7 @@ operations! {
     /// request and its next job.
     "authorizeChild" AuthorizeChild { child: String, level: Authority } -> Authority, for PARENT;
     /// Gives the session's children, newest first.
-    "children" ListChildren {} -> Vec<ChildView>, for LADDER_SESSIONS;
+    "children" ListChildren {} -> Vec<ChildView>, for LADDER_ELIGIBLE;
     /// Gives the newest `limit` children of a session, with their reports. This does not count as the session's reading.
     "childCards" GetChildCards { session: String, limit: usize } -> ChildCards, for PERSON_OR_PAGE;
     /// Gives the name for people of the child that a lane is, if it is one.
@@ -36,7 +36,7 @@ operations! {
     /// Gives a parent's oldest reports, as many as fit one reading. They stay pending.
     "peekReports" PeekReports {} -> Vec<ChildReport>, for PARENT;
     /// Says how many reports are pending from each sender.
-    "countReports" CountReports {} -> BTreeMap<String, usize>, for LADDER_SESSIONS;
+    "countReports" CountReports {} -> BTreeMap<String, usize>, for LADDER_ELIGIBLE;
     /// Takes out the reports with these ids, or else the oldest.
     "drainReports" DrainReports { ids: Vec<String> } -> DrainedReports, for PARENT;
     /// Replaces the reports with these ids by the parent's summary, and says so. With no ids it replaces those that

@@ -25,19 +25,19 @@ operations! {
     /// Writes all that is in a job's worktree to the checkout that it came from, or none of it, and deletes the
     /// worktree. Work that its checks refuted is refused.
     "apply" Apply { job: JobId } -> ClosedWorktree, for DELEGATORS,
-        |op| Access::job(op.job, JobAccess::Checkout).changing("apply or discard a worktree");
+        |op| Access::job(op.job, JobAccess::Checkout).needs_write_to("apply or discard a worktree");
     /// Applies a job's worktree whatever its checks found.
     "applyAnyway" ApplyAnyway { job: JobId } -> ClosedWorktree, for PERSON;
     /// Deletes a job's worktree with all that is in it. Its diff stays on record.
     "discard" Discard { job: JobId } -> ClosedWorktree, for DELEGATORS,
-        |op| Access::job(op.job, JobAccess::Control).changing("apply or discard a worktree");
+        |op| Access::job(op.job, JobAccess::Control).needs_write_to("apply or discard a worktree");
     /// Moves a job's work onto its checkout as that is now, and gives the job to apply. Without conflicts that is the
     /// same job, checked again. With them it is a follow-up, in which the worker has one turn to resolve them.
     "rebase" Rebase { job: JobId } -> JobView, for DELEGATORS_BUT_PAGE,
         |op| Access::job(op.job, JobAccess::Checkout);
     /// Takes the change of a job in place out of its checkout: all of it or none, and nothing else.
     "undo" Undo { job: JobId } -> JobView, for DELEGATORS_BUT_PAGE,
-        |op| Access::job(op.job, JobAccess::Checkout).changing("undo a job");
+        |op| Access::job(op.job, JobAccess::Checkout).needs_write_to("undo a job");
 }
 
 /// A job whose worktree has been applied or discarded.

@@ -14,9 +14,9 @@ operations! {
     "lanes" ListLanes {} -> Vec<LaneView>, for DELEGATORS;
     /// Changes a lane in the config, or with a `worker` adds it.
     "saveLane" SaveLane { lane: LaneId, worker: Option<ProductId>, fields: LaneFields } -> (), for DELEGATORS,
-        |_op| Access::default().changing("change lanes");
+        |_op| Access::default().needs_write_to("change lanes");
     /// Takes a lane out of the config. Its jobs and threads stay on record.
-    "removeLane" RemoveLane { lane: LaneId } -> (), for DELEGATORS, |_op| Access::default().changing("change lanes");
+    "removeLane" RemoveLane { lane: LaneId } -> (), for DELEGATORS, |_op| Access::default().needs_write_to("change lanes");
     /// Gives the models of one product, or of all that are installed. It asks no model. A list from the last ten
     /// minutes is reused, unless `fresh` is set.
     "models" ListModels { product: Option<String>, fresh: bool } -> Vec<ModelList>, for DELEGATORS;

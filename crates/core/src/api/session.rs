@@ -27,11 +27,11 @@ operations! {
     /// Does what [`OptIn`] does, at a person's word.
     "optInSession" OptInSession { session: Session, on: bool } -> (), for PERSON_OR_PAGE;
     /// Gives the session's role and settings.
-    "sessionStatus" GetSessionStatus {} -> SessionStatus, for LADDER_SESSIONS;
+    "sessionStatus" GetSessionStatus {} -> SessionStatus, for LADDER_ELIGIBLE;
     /// Gives up to `limit` jobs of a session: those that need a person, the other unfinished ones, and then the newest.
     "sessionJobs" GetSessionJobs { session: Session, limit: usize } -> SessionJobs, for PERSON_OR_PAGE;
     /// Writes a note in the session's ledger, and gives its id.
-    "writeNote" WriteNote(NoteDraft) -> String, for PARENT_OR_CHILD, |_op| Access::default().changing("write in the ledger");
+    "writeNote" WriteNote(NoteDraft) -> String, for PARENT_OR_CHILD, |_op| Access::default().needs_write_to("write in the ledger");
     /// Looks notes up in the session's ledger.
     "findNotes" FindNotes(NoteQuery) -> FoundNotes, for PARENT_OR_CHILD;
 }

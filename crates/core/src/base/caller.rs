@@ -45,7 +45,8 @@ pub struct Session {
     /// Whether a job that the session gives no directory works in its workspace, instead of the lane's own.
     #[serde(default)]
     #[cfg_attr(feature = "typescript", ts(skip))]
-    pub works_in_workspace: bool,
+    #[serde(rename = "worksInWorkspace")]
+    pub is_default_cwd: bool,
 }
 
 impl Caller {

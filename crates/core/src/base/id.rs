@@ -90,7 +90,7 @@ name!(
     LaneId,
     "lane id",
     "use 1 to 32 letters, digits, `-` or `_`, starting with a letter or digit",
-    |name| plain(name, 1..=32, u8::is_ascii_alphanumeric)
+    |name| parse_name(name, 1..=32, u8::is_ascii_alphanumeric)
 );
 
 name!(
@@ -100,19 +100,19 @@ name!(
     "use 2 to 24 letters, digits, `-` or `_`, starting with a letter",
     |text| {
         let (name, machine) = text.split_at(text.find('@').unwrap_or(text.len()));
-        let name = plain(name, 2..=24, u8::is_ascii_alphabetic)?;
-        (machine.is_empty() || is_machine(&machine[1..])).then(|| name + machine)
+        let name = parse_name(name, 2..=24, u8::is_ascii_alphabetic)?;
+        (machine.is_empty() || is_safe_host(&machine[1..])).then(|| name + machine)
     }
 );
 
-fn plain(name: &str, length: RangeInclusive<usize>, may_start: fn(&u8) -> bool) -> Option<String> {
+fn parse_name(name: &str, length: RangeInclusive<usize>, may_start: fn(&u8) -> bool) -> Option<String> {
     let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
     (is_plain && length.contains(&name.len()) && name.as_bytes().first().is_some_and(may_start))
         .then(|| name.to_ascii_lowercase())
 }
 
 /// Whether `ssh` can be given `name` as a destination, and could take it for nothing else.
-pub fn is_machine(name: &str) -> bool {
+pub fn is_safe_host(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.@".contains(&b))

@@ -1,4 +1,4 @@
-//! What is where in `workspaceRoot`: a lane's `jobs/<id>/out` and `worktrees/<id>`, and the projects' stores.
+//! What is where in `workspaceRoot`: a lane's `jobs/<id>/out` and `worktrees/<id>`, and the projects' data.
 
 use std::path::{Path, PathBuf};
 
@@ -8,10 +8,10 @@ use crate::JobId;
 /// The directory in a lane's that holds its jobs' directories.
 pub const JOBS: &str = "jobs";
 /// The directory in a lane's that holds the `out/` of its job during a turn of Claude Code or Codex.
-pub const OUT_IN_USE: &str = ".out";
-/// The directory in `workspaceRoot` that holds each project's store.
+pub const LIVE_OUT_DIR: &str = ".out";
+/// The directory in `workspaceRoot` that holds each project's data directory.
 pub const PROJECT_DIRS: &str = ".projects";
-/// The directory in a project's store that holds the files of its worktrees.
+/// The directory in a project's data directory that holds the files of its worktrees.
 pub const SLOTS: &str = "worktrees";
 /// The one that holds the caches of its tools.
 pub const CACHES: &str = "caches";

@@ -57,12 +57,12 @@ pub const UNTRACKED_FILE_BYTES: u64 = 4 * MIB as u64;
 /// All such files together. The smallest are taken.
 pub const UNTRACKED_BYTES: u64 = 16 * MIB as u64;
 /// The files that a job adds in place, for them to be in its diff.
-pub const ADDED_BYTES: u64 = 256 * MIB as u64;
+pub const NEW_FILES_BYTES: u64 = 256 * MIB as u64;
 /// The ignored files that a worktree gets a copy of, other than installed dependencies.
 pub const IGNORED_BYTES: u64 = 2048 * MIB as u64;
 /// Lanes that get one task at once, and earlier jobs that a task takes as context.
-pub const GROUP_JOBS: usize = 16;
+pub const JOBS_PER_TASK: usize = 16;
 /// The artifacts of one job that are fetched from another machine.
-pub const FETCHED_BYTES: u64 = 1024 * MIB as u64;
+pub const REMOTE_OUT_BYTES: u64 = 1024 * MIB as u64;
 /// The hosts and paths that one job is allowed, beyond those in the config.
 pub const GRANTS: usize = 256;

@@ -15,6 +15,6 @@ pub fn resolve_dot_dots(path: &Path) -> PathBuf {
 }
 
 /// The path `inner` below `top`. Joining an empty path would add a slash.
-pub fn below(top: &Path, inner: &Path) -> PathBuf {
+pub fn join_inner(top: &Path, inner: &Path) -> PathBuf {
     top.components().chain(inner.components()).collect()
 }

@@ -39,7 +39,7 @@ impl Job {
     }
 
     /// The workspace in whose ledger its worker may make `request`.
-    pub fn ledger_for(&self, request: &LedgerRequest, config: &ChildrenConfig) -> Result<PathBuf> {
+    pub fn ledger_workspace(&self, request: &LedgerRequest, config: &ChildrenConfig) -> Result<PathBuf> {
         let refusal = match request {
             _ if !config.enabled => "the ledger is switched off by `supa.enabled` in the config",
             LedgerRequest::Write(_) if self.effective_authority() == Authority::ReadOnly => {

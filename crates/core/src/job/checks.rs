@@ -64,7 +64,7 @@ impl Job {
             return Err(Error::WrongState(message));
         }
         if self.worktree.is_some() {
-            self.check_is_newest(sharers, "check")?;
+            self.check_newest_and_idle(sharers, "check")?;
         }
         if checks.is_empty() && self.input.check_plan.is_none() && self.output.evidence.is_empty() {
             let message = format!("{id} has no checks; name one, as in `laneway check {id} --check COMMAND`");
@@ -84,7 +84,7 @@ impl Job {
     }
 
     /// Whether a follow-up could still be held to what the job's protected paths held.
-    pub fn needs_baseline(&self) -> bool {
+    pub fn must_keep_baseline(&self) -> bool {
         self.verdict() != Verdict::Verified || self.open_worktree().is_some()
     }
 
@@ -96,18 +96,12 @@ impl Job {
 
     /// The job's plan for another run, with its named checks as the config has them now. `lines`, if there are any, take
     /// the place of its checks. A model's replace only those that could not run, so that they are no way round the rest.
-    pub fn revised_plan(
-        &self,
-        lines: &[String],
-        caller: &Caller,
-        settings: &CheckSettings,
-    ) -> Option<CheckPlan> {
+    pub fn revised_plan(&self, lines: &[String], by: &Caller, settings: &CheckSettings) -> Option<CheckPlan> {
         let new = || CheckPlan { repairs: settings.repairs, ..CheckPlan::default() };
         let mut plan = self.input.check_plan.as_deref().cloned().unwrap_or_else(new);
-        plan.only_passed_on = false;
-        plan.checks.retain(|check| {
-            lines.is_empty() || (caller.session().is_some() && !self.could_not_run(&check.name))
-        });
+        plan.for_follow_ups = false;
+        plan.checks
+            .retain(|check| lines.is_empty() || (by.session().is_some() && !self.could_not_run(&check.name)));
         for check in &mut plan.checks {
             if let Some((current, _)) = settings.named(&check.name) {
                 *check = Check { directory: check.directory.take(), ..current.clone() };
@@ -136,7 +130,7 @@ impl CheckPlan {
             plan.checks.extend(earlier.checks.iter().filter(is_kept).cloned());
             plan.protect.clone_from(&earlier.protect);
             plan.repairs = task.repairs.unwrap_or(earlier.repairs);
-            plan.only_passed_on = !can_write && task.checks.is_empty() && task.protect.is_empty();
+            plan.for_follow_ups = !can_write && task.checks.is_empty() && task.protect.is_empty();
         }
         plan.add(&task.checks, None, settings);
         plan.add_protected(&task.protect);
@@ -148,7 +142,7 @@ impl CheckPlan {
             && !earlier.protect.is_empty()
             && earlier.protect.iter().all(|path| plan.protect.contains(path))
             && !parent.kept_protected_paths()
-            && (!earlier.only_passed_on || earlier.baseline_job.is_some())
+            && (!earlier.for_follow_ups || earlier.baseline_job.is_some())
         {
             (plan.baseline_job, plan.renewals) = (earlier.baseline_job.or(Some(parent.id)), earlier.renewals);
         }

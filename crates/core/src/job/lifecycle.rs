@@ -26,7 +26,7 @@ pub const REAL_WORK_TOKENS: u64 = 2000;
 /// time and no tokens, and not every product counts those.
 pub const REAL_WORK_TIME: Duration = Duration::from_mins(10);
 /// A server that asks for a longer pause than this has run out, and is not merely busy.
-const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+const LONG_WAIT_AFTER: Duration = Duration::from_mins(1);
 
 impl Job {
     /// Begins the job's next attempt, in `thread` or in a new one.
@@ -45,14 +45,14 @@ impl Job {
         (self.run.pid, self.run.waits_for) = (None, None);
         self.run.quota = None;
         // A kept job is tried now and then to see whether its product is back. That is no news.
-        if !self.run.survives_stall {
+        if !self.run.waits_out_stall {
             self.delivery.announced = None;
         }
         AttemptId { job: self.id, number: self.run.attempts }
     }
 
     /// Notes the job whose turn in their checkout this one waits for, if any.
-    pub fn wait_for_checkout(&mut self, other: Option<JobId>) {
+    pub fn set_waits_for(&mut self, other: Option<JobId>) {
         self.run.waits_for = other;
     }
 
@@ -76,7 +76,7 @@ impl Job {
     }
 
     /// Notes what is known so far of the running attempt.
-    pub fn note_progress(&mut self, report: &AttemptSummary) {
+    pub fn note_summary(&mut self, report: &AttemptSummary) {
         self.run.pid = report.pid.or(self.run.pid);
         report.warnings.iter().for_each(|warning| add_remark(&mut self.output.warnings, warning));
         self.run.thread = report.thread.clone().or(self.run.thread.take());
@@ -84,7 +84,7 @@ impl Job {
 
     /// The job's result once the running attempt has said `answer`. A repair says only what it mended, so its answer is
     /// added to the `earlier` result.
-    pub fn result_after(&self, earlier: Option<&str>, answer: String) -> String {
+    pub fn result_with_repair(&self, earlier: Option<&str>, answer: String) -> String {
         let repairs = self.run.retries.repairs;
         let Some(earlier) = earlier.filter(|_| repairs > 0 && !answer.is_empty()) else { return answer };
         let whole = format!("{}\n\n---\n\n# Repair {repairs}\n\n{answer}", earlier.trim_end());
@@ -138,7 +138,7 @@ impl Job {
 
     /// Keeps the job queued while its product needs a person.
     pub fn stall(&mut self, failure: &Failure) {
-        self.run.survives_stall = true;
+        self.run.waits_out_stall = true;
         self.output.failure = Some(failure.clone());
         self.requeue(State::Stalled);
     }
@@ -173,7 +173,7 @@ impl Job {
 
         let is_resumable = self.is_resumable();
         let next = match failure.kind {
-            kind if kind.stalls_product() && self.run.survives_stall && is_resumable => State::Stalled,
+            kind if kind.stalls_product() && self.run.waits_out_stall && is_resumable => State::Stalled,
             kind if kind.stalls_product() => State::Ended(FinalStatus::Blocked),
             Kind::Setup | Kind::KeyWithheld => State::Ended(FinalStatus::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
@@ -228,7 +228,7 @@ impl Job {
 
     pub(crate) fn record_attempt_end(&mut self, end: &AttemptEnd) {
         let summary = &end.summary;
-        self.note_progress(summary);
+        self.note_summary(summary);
         self.run.callbacks = Default::default();
         self.run.progress = self.run.progress.max(summary.progress);
         self.output.actual_model = summary.model.clone().or(self.output.actual_model.take());
@@ -299,20 +299,20 @@ impl Job {
     }
 
     /// Has a new job stay queued while its product is stalled, unless its caller waits for it.
-    pub fn queue_through_stall(&mut self) {
-        self.run.survives_stall = !self.spec.foreground;
+    pub fn set_waits_out_stall(&mut self) {
+        self.run.waits_out_stall = !self.spec.foreground;
     }
 
     /// This job, as one that another program has run to its end, and has told its owner of.
     #[must_use]
-    pub fn ended_elsewhere(self, status: FinalStatus, run: JobRun, output: JobOutput) -> Self {
+    pub fn into_imported(self, status: FinalStatus, run: JobRun, output: JobOutput) -> Self {
         let state = State::Ended(status);
         let delivery = NoticeState { announced: Some(state.status()), notices: 0 };
         Self { state, run, output, delivery, ..self }
     }
 
     /// Gives an imported job the request, the parent and the id that it has in this store.
-    pub(crate) fn adopt(&mut self, request: String, parent: Option<JobId>, id: JobId) {
+    pub(crate) fn set_imported_ids(&mut self, request: String, parent: Option<JobId>, id: JobId) {
         if id != self.id {
             self.output.warnings.push(format!("it was {} before it was imported", self.id));
         }
@@ -357,7 +357,7 @@ impl Job {
 
 /// The end of the wait that `failure` asks for, if that is longer than a pause.
 pub(crate) fn long_wait(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
-    failure.retry_at.filter(|time| time.since(now) > LONGEST_PAUSE)
+    failure.retry_at.filter(|time| time.since(now) > LONG_WAIT_AFTER)
 }
 
 /// Uses one of `limit` tries, if there is one left.

@@ -43,15 +43,9 @@ impl Job {
 
 impl WorkdirSpec {
     /// What prepares the directory of `job`, which has ended, for the caller at `origin`. It has no checks yet.
-    /// `present` is its project as the config has it now.
-    pub fn after_end(
-        job: &Job,
-        sharers: &[Job],
-        origin: &Origin,
-        product: &Product,
-        present: Project,
-    ) -> Self {
-        let mut project = Project { repo: present.repo, extra_hidden: present.extra_hidden, ..job.project() };
+    /// `fresh` is its project as the config has it now.
+    pub fn after_end(job: &Job, sharers: &[Job], origin: &Origin, product: &Product, fresh: Project) -> Self {
+        let mut project = Project { repo: fresh.repo, extra_hidden: fresh.extra_hidden, ..job.project() };
         project.grant(&job.spec.grants);
         // The checks of a follow-up that only read are those of the job that wrote, and need as much.
         let writer = sharers.iter().map(|sharer| sharer.authority_on(product)).max();
@@ -65,7 +59,7 @@ impl WorkdirSpec {
             plan: None,
             worktree: job.worktree().cloned(),
             records_in_place: false,
-            renews_ignored: job.status() == Status::Blocked,
+            recopies_ignored: job.status() == Status::Blocked,
             workspace: job.input.workspace.clone(),
             project,
         }
@@ -74,7 +68,7 @@ impl WorkdirSpec {
     /// What is done around a turn of `job`, unless that is nothing. Its worker has `authority`.
     pub fn of(job: &Job, authority: Authority, env: impl FnOnce() -> CheckEnv) -> Option<Box<Self>> {
         let (project, can_write) = (job.project(), authority > Authority::ReadOnly);
-        let mut plan = job.input.check_plan.as_deref().filter(|plan| !plan.only_passed_on).cloned();
+        let mut plan = job.input.check_plan.as_deref().filter(|plan| !plan.for_follow_ups).cloned();
         // A project's own checks are for jobs that can write, and a routed job learns that only on its tier.
         if let Some(plan) = plan.as_mut().filter(|_| !can_write) {
             plan.checks.retain(|check| check.directory.is_none());
@@ -92,7 +86,7 @@ impl WorkdirSpec {
                 plan,
                 worktree: job.worktree.as_deref().cloned(),
                 records_in_place,
-                renews_ignored: false,
+                recopies_ignored: false,
                 workspace: job.input.workspace.clone(),
             })
         })

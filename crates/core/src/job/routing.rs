@@ -153,7 +153,7 @@ impl Job {
                 self.record_attempt_end(end);
                 self.note_failure(failure, now);
                 if !self.is_resumable() {
-                    self.hand_over(&tier, &failure.message);
+                    self.abandon_thread(&tier, &failure.message);
                 }
                 if let Some(routing) = &mut self.routing {
                     routing.failures += 1;
@@ -163,7 +163,7 @@ impl Job {
             }
             (FailureBlame::Leave(_), Some(next)) => {
                 self.record_attempt_end(end);
-                return Some(self.leave(tier, next, &failure.message, &story));
+                return Some(self.switch_tier(tier, next, &failure.message, &story));
             }
             (FailureBlame::Leave(_), None) => {
                 add_remark(&mut self.output.warnings, &format!("{story}; there is no tier left to move to"));
@@ -192,12 +192,12 @@ impl Job {
         }
         *self = job;
         let story = format!("the result of tier {tier} was refuted");
-        Some(self.leave(tier, next, "its checks refuted its result", &story))
+        Some(self.switch_tier(tier, next, "its checks refuted its result", &story))
     }
 
     /// Goes from `tier` to `next` for `reason`, and gives the end of the `story`.
-    fn leave(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
-        self.hand_over(&tier, reason);
+    fn switch_tier(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
+        self.abandon_thread(&tier, reason);
         let story = format!("{story}, so the job moved to {next}");
         add_remark(&mut self.output.warnings, &story);
         let departure = FormerTier { tier, worked: self.run.worked, usage: self.output.usage };
@@ -260,7 +260,7 @@ impl Job {
     }
 
     /// Leaves its thread behind. The next worker gets the whole packet, and is told what was done.
-    fn hand_over(&mut self, tier: &Tier, reason: &str) {
+    fn abandon_thread(&mut self, tier: &Tier, reason: &str) {
         let done = match (self.run.progress, self.output.result.take()) {
             (Progress::Underway, Some(said)) => {
                 format!("It had begun work, and last said: {}", clip(&said.start, 1500))

@@ -27,7 +27,7 @@ pub struct JobRun {
     pub quota_override_at: Option<Timestamp>,
     /// The job has stayed queued through a stall of its product, and will stay queued through more.
     #[serde(rename = "kept")]
-    pub survives_stall: bool,
+    pub waits_out_stall: bool,
     /// The job whose turn in their checkout it waits for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waits_for: Option<JobId>,

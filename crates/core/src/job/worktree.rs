@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::JobText;
 use crate::{
     Authority, Error, Job, JobId, Result,
-    base::{layout, paths::below, text::listed},
+    base::{layout, paths::join_inner, text::listed},
     model::{
         CapturedFiles, Change, Isolation, Progress, RebasedWork, Snapshot, Verdict, Worktree, WorktreeState,
     },
@@ -27,7 +27,7 @@ impl Isolation {
                 capture: None,
             },
         };
-        job.input.cwd = below(&worktree.path, &worktree.base.inner);
+        job.input.cwd = join_inner(&worktree.path, &worktree.base.inner);
         job.worktree = Some(worktree.into());
     }
 }
@@ -52,7 +52,7 @@ impl Job {
     }
 
     /// Whether the job's worktree has yet to reach `state`. `sharers` are all the jobs in it.
-    pub fn needs_closing(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool> {
+    pub fn check_needs_closing(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool> {
         let worktree = self.require_worktree()?;
         // What an apply had to leave behind can still be thrown away.
         if state == WorktreeState::Discarded {
@@ -65,17 +65,17 @@ impl Job {
                 format!("{later} went on from {id} in the same worktree, and was applied in its place");
             return Err(Error::WrongState(message));
         }
-        self.check_is_newest(sharers, "apply").map(|()| true)
+        self.check_newest_and_idle(sharers, "apply").map(|()| true)
     }
 
     /// Refuses to move the job's worktree, unless its work is there to be moved.
     pub fn may_rebase(&self, sharers: &[Self]) -> Result<()> {
         self.require_worktree()?;
-        self.check_is_newest(sharers, "rebase")
+        self.check_newest_and_idle(sharers, "rebase")
     }
 
     /// Whether the job's worktree is open and idle, and no later job has worked there.
-    pub fn is_newest(&self, sharers: &[Self]) -> bool {
+    pub fn is_newest_and_idle(&self, sharers: &[Self]) -> bool {
         self.open_worktree().is_some() && check_is_idle(sharers).is_ok() && self.successor(sharers).is_none()
     }
 
@@ -85,7 +85,7 @@ impl Job {
     }
 
     /// Refuses `command` unless it [is the newest](Self::is_newest).
-    pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<()> {
+    pub(crate) fn check_newest_and_idle(&self, sharers: &[Self], command: &str) -> Result<()> {
         let (id, worktree) = (self.id, self.require_worktree()?);
         check_is_idle(sharers)?;
         let closed = |how| format!("the worktree of {id} was {how}; its diff is still on record");

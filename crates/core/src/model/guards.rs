@@ -17,7 +17,7 @@ pub struct Guards {
     pub frozen: Vec<PathBuf>,
 }
 
-// Each path starts with `~`, with a variable that moves it, or with one of the `BASES`.
+// Each path starts with `~`, with a variable that moves it, or with one of the `XDG_DIRS`.
 const USER_CREDENTIALS: &str = "
     ~/.ssh ~/.gnupg $GNUPGHOME ~/.password-store $PASSWORD_STORE_DIR {data}/keyrings {data}/kwalletd
     {config}/sops/age $SOPS_AGE_KEY_FILE {config}/op ~/.vault-token ~/.pgpass $PGPASSFILE $SSH_AUTH_SOCK
@@ -78,7 +78,7 @@ const LOGINS: [(&str, &str); 11] = [
     ("aider", "~/.aider/oauth-keys.env ~/.aider.conf.yml"),
 ];
 /// The directories in which programs keep their files, and all the places where each may be.
-const BASES: [(&str, &[&str]); 3] = [
+const XDG_DIRS: [(&str, &[&str]); 3] = [
     ("{config}", &["~/.config", "$XDG_CONFIG_HOME", "~/Library/Application Support", "$APPDATA"]),
     ("{data}", &["~/.local/share", "$XDG_DATA_HOME"]),
     ("{cache}", &["~/.cache", "$XDG_CACHE_HOME"]),
@@ -101,7 +101,7 @@ pub fn logins(env: &Vars, is_owner: impl Fn(&str) -> bool) -> impl Iterator<Item
 }
 
 /// The credentials that a secret variable names. A job has such a variable only if the user has passed it on.
-pub fn named_by_secrets(env: &Vars) -> impl Iterator<Item = String> {
+pub fn paths_in_secrets(env: &Vars) -> impl Iterator<Item = String> {
     let secret = templates().filter(|it| variable_of(it).is_some_and(|(name, _)| is_secret_name(name)));
     secret.filter_map(|template| fill(&template, env))
 }
@@ -109,7 +109,7 @@ pub fn named_by_secrets(env: &Vars) -> impl Iterator<Item = String> {
 /// The credentials that a job's own environment does not lead to: the key files of the `config`'s products, what its
 /// settings move, and what the variables name that are withheld from `env`.
 pub fn credentials_elsewhere(config: &Config, env: &Vars) -> Vec<String> {
-    let mut paths: Vec<_> = named_by_secrets(env).collect();
+    let mut paths: Vec<_> = paths_in_secrets(env).collect();
     for product in config.products.iter().chain(config.lane_products().map(|(_, product)| product)) {
         paths.extend(product.traits.key_file.clone());
         if !product.env.0.is_empty() {
@@ -126,7 +126,7 @@ fn templates() -> impl Iterator<Item = String> {
 
 fn spelled_out(paths: &str) -> impl Iterator<Item = String> {
     paths.split_whitespace().flat_map(|path| {
-        match BASES.iter().find_map(|(base, places)| Some((places, path.strip_prefix(base)?))) {
+        match XDG_DIRS.iter().find_map(|(base, places)| Some((places, path.strip_prefix(base)?))) {
             Some((places, rest)) => places.iter().map(|place| format!("{place}{rest}")).collect(),
             None => vec![path.to_owned()],
         }

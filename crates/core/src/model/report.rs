@@ -53,7 +53,7 @@ pub enum ReportKind {
 /// The reports that were last sent by one child, or last drained by one parent. A request that is sent again
 /// finds its answer here.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RecentReports(Vec<(String, String)>);
+pub struct ReportReceipts(Vec<(String, String)>);
 
 impl ChildReport {
     /// A report from `child`, still without its place.
@@ -87,7 +87,7 @@ impl ChildReport {
     }
 }
 
-impl RecentReports {
+impl ReportReceipts {
     /// What `request` was answered with.
     pub fn get(&self, request: &str) -> Option<&str> {
         self.0.iter().find(|(known, _)| known == request).map(|(_, answer)| answer.as_str())

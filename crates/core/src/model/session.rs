@@ -31,7 +31,8 @@ pub enum SessionRole {
     #[serde(rename = "outside")]
     LadderOff,
     /// The session could opt in.
-    Off,
+    #[serde(rename = "off")]
+    NotOptedIn,
     /// The session can spawn children.
     Parent,
     /// The session works for a parent. It cannot spawn, so no tree is deeper than this.

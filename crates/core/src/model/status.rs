@@ -33,6 +33,9 @@ pub enum Status {
 }
 
 impl Status {
+    /// Every status.
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
     /// The status in a sentence or a table, for a job whose worker reports these `blockers`.
     pub fn describe(self, blockers: Option<&str>) -> String {
         match (self, blockers) {
@@ -49,8 +52,8 @@ impl FromStr for Status {
 
     fn from_str(name: &str) -> Result<Self> {
         let is_named = |status: &Self| status.to_string().eq_ignore_ascii_case(name.trim());
-        let found = Self::VARIANTS.iter().copied().find(is_named);
-        let known = listed(Self::VARIANTS);
+        let found = Self::ALL.iter().copied().find(is_named);
+        let known = listed(Self::ALL);
         found.ok_or_else(|| Error::Usage(format!("`{name}` is not a status; use one of {known}")))
     }
 }

@@ -102,8 +102,8 @@ impl Task {
             wish.check()?;
         }
         super::check::check_task(self)?;
-        if self.from_jobs.len() > limits::GROUP_JOBS {
-            return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::GROUP_JOBS)));
+        if self.from_jobs.len() > limits::JOBS_PER_TASK {
+            return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::JOBS_PER_TASK)));
         }
         let attachments = self.attachments();
         if attachments > limits::ATTACHMENTS {

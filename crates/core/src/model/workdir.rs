@@ -22,7 +22,8 @@ pub struct WorkdirSpec {
     /// Whether what it changes in its checkout is recorded, when it has no worktree.
     pub records_in_place: bool,
     /// Whether the job's worktree gets what has changed among the checkout's ignored files, such as a new package.
-    pub renews_ignored: bool,
+    #[serde(rename = "renews_ignored")]
+    pub recopies_ignored: bool,
     /// The workspace of the session that owns it. A job inside that writes no output outside it.
     pub workspace: Option<PathBuf>,
 }

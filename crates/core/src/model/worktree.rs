@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::CapturedFiles;
-use crate::{Error, JobId, Timestamp, base::paths::below};
+use crate::{Error, JobId, Timestamp, base::paths::join_inner};
 
 /// Ends the name under which a rebase leaves a job's version of a file that can hold no conflict markers.
 pub const JOB_COPY_SUFFIX: &str = "~job";
@@ -90,7 +90,7 @@ pub enum Isolation {
 impl Snapshot {
     /// The directory that the caller named.
     pub fn source(&self) -> PathBuf {
-        below(&self.root, &self.inner)
+        join_inner(&self.root, &self.inner)
     }
 }
 

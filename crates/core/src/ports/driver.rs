@@ -44,14 +44,9 @@ pub trait Driver: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Fails if the product, in `cwd` and without the `withheld` variables, would send its login to a gateway.
-    fn check_gateway(
-        &self,
-        query: ProductEnv<'_>,
-        withheld: &[String],
-        _cwd: Option<&Path>,
-    ) -> Result<(), Failure> {
-        endpoints::check(query.product, query.env, withheld)
+    /// Fails if the program would send its login to a gateway.
+    fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure> {
+        endpoints::check(start.product, start.env, start.withheld)
     }
 
     /// Whose login a worker with `env` would use. This is asked before every attempt, so it must be quick.
@@ -63,6 +58,19 @@ pub trait Driver: Send + Sync {
     fn quota(&self, _env: &Vars) -> Option<QuotaReading> {
         None
     }
+}
+
+/// A program that is about to start, for [`Driver::check_gateway`].
+#[derive(Debug, Clone, Copy)]
+pub struct GatewayCheck<'a> {
+    /// The program's product.
+    pub product: &'a Product,
+    /// The variables that it would get.
+    pub env: &'a Vars,
+    /// The names of those that it would not get.
+    pub withheld: &'a [String],
+    /// Its directory, if that is known.
+    pub cwd: Option<&'a Path>,
 }
 
 /// The product that a driver is asked about, outside any job.
@@ -199,8 +207,8 @@ pub struct Launch {
     pub guards: Guards,
     /// The `laneway` binary, if there is one. The keeper sets it.
     #[doc(hidden)]
-    #[serde(default)]
-    pub binary: Option<PathBuf>,
+    #[serde(default, rename = "binary")]
+    pub laneway_path: Option<PathBuf>,
     /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
     #[doc(hidden)]
     #[serde(default)]

@@ -18,7 +18,7 @@ pub trait Files: Send + Sync {
     fn exists(&self, path: &Path) -> bool;
 
     /// Whether a person's process has `hold`. It is asked before every attempt, so it must be quick.
-    fn is_held(&self, hold: AttachLock<'_>) -> bool;
+    fn is_lock_taken(&self, hold: AttachLock<'_>) -> bool;
 
     /// Reads what `task` attaches.
     fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments>;
@@ -26,7 +26,7 @@ pub trait Files: Send + Sync {
     /// The real path of a lane's own directory, which is made if need be.
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf>;
 
-    /// The real path of the directory that holds the projects' stores, which is made if need be.
+    /// The real path of the directory that holds the projects' data directories, which is made if need be.
     fn projects_dir(&self, workspace_root: &str) -> Result<PathBuf>;
 
     /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.

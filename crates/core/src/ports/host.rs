@@ -28,7 +28,7 @@ pub trait Host: Send + Sync {
     }
 
     /// Returns once a session is not in a turn.
-    async fn idle(&self, _session: &str) -> Result<(), HostAway> {
+    async fn wait_until_idle(&self, _session: &str) -> Result<(), HostAway> {
         Ok(())
     }
 

@@ -73,7 +73,8 @@ pub struct Attempt {
     #[serde(rename = "inspection")]
     pub workdir_spec: Option<Box<WorkdirSpec>>,
     /// The variables in the launch whose values must stay out of the log.
-    pub secrets: Vec<String>,
+    #[serde(rename = "secrets")]
+    pub secret_names: Vec<String>,
     /// What the job may spend, or `None` with the gate switched off.
     #[serde(rename = "allowance")]
     pub spending_policy: Option<SpendingPolicy>,

@@ -32,7 +32,7 @@ pub trait Keepers: Send + Sync {
         _: &LaneId,
         _: &ProductId,
         _: &Worktree,
-        _spare_work: bool,
+        _keep_if_dirty: bool,
     ) -> Result<(), Failure> {
         Ok(())
     }
@@ -52,7 +52,7 @@ pub trait Keepers: Send + Sync {
 
     /// Deletes what the keepers that have ended left behind, except for those of the lanes to `keep`. No job may be
     /// submitted meanwhile.
-    async fn forget_idle(&self, keep: BTreeSet<LaneId>);
+    async fn remove_old_locks(&self, keep: BTreeSet<LaneId>);
 
     /// Ends the idle keepers. Those that outlive this process go on with their attempts, and end after them.
     async fn retire(&self);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
+use super::driver::GatewayCheck;
 use crate::{
     Failure,
     model::{Account, Product, QuotaReading, Vars},
@@ -25,14 +26,8 @@ pub trait Products: Send + Sync {
     /// The arguments with which the product's terminal program gives a job's thread its user's own settings for `cwd`.
     async fn terminal_args(&self, product: &Product, env: &Vars, cwd: &Path) -> Result<Vec<String>, Failure>;
 
-    /// Fails if its program, in `cwd` and without the `withheld` variables, would send its login to a gateway.
-    fn check_gateway(
-        &self,
-        product: &Product,
-        env: &Vars,
-        withheld: &[String],
-        cwd: Option<&Path>,
-    ) -> Result<(), Failure>;
+    /// Fails if the program would send its login to a gateway.
+    fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure>;
 
     /// Whose login its worker would use. It is asked before every attempt, so it must be quick.
     fn account(&self, product: &Product, env: &Vars) -> Account;

@@ -31,7 +31,7 @@ pub type Rebase = (RebasedWork, RecordedDiff);
 /// Git and checks, for the supervisor. A keeper does the same by itself for the workers that it runs.
 #[async_trait]
 pub trait Workdirs: Send + Sync {
-    /// The project that `directory` is part of. Its store is in `projects_dir`.
+    /// The project that `directory` is part of. Its data directory is in `projects_dir`.
     fn project(&self, directory: &Path, projects_dir: &Path) -> Project;
 
     /// Gets ready for a turn, or for checks. It can be repeated, and does only what is left.

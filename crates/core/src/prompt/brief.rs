@@ -50,7 +50,7 @@ impl Brief {
             let is_untouched = job.run().progress < Progress::Underway;
             job.has_ended() && if remembers { is_untouched } else { job.status() != Status::Completed }
         };
-        let mut unseen = parent.filter(|parent| placement.needs_parent || is_unseen(parent));
+        let mut unseen = parent.filter(|parent| placement.needs_parent_packet || is_unseen(parent));
         for _ in 0..UNSEEN_PARENTS {
             let Some(parent) = unseen else { break };
             retry::add_parent(&mut packet, &parent, &packet_of(&parent)?);

@@ -11,7 +11,7 @@ use crate::{
 impl Notice {
     /// The notice that `job` last announced, if it has an owner.
     pub fn about(job: &Job, seq: u64, now: Timestamp) -> Option<Self> {
-        let view = JobView::shortened(job, now);
+        let view = JobView::of_record(job, now);
         let summary = format!("{} in lane {} is {}", job.id, view.lane, view.status_text());
         let mut lines = vec![format!("[laneway] {summary}. Task: {}", one_line(&view.task, 120))];
         lines.extend(view.remarks(12, 5));
@@ -39,7 +39,7 @@ impl ConsentQuestion {
 }
 
 /// A few lines that remind a session of its `open` jobs, after its own history was compacted.
-pub fn rebrief(open: &[Job]) -> Option<String> {
+pub fn open_jobs_reminder(open: &[Job]) -> Option<String> {
     const SHOWN: usize = 10;
     let line = |job: &Job| {
         let task = one_line(&job.input().task.start, 100);
@@ -60,7 +60,7 @@ impl Group {
         let summary = format!("{} have ended", listed(&self.jobs));
         let mut parts =
             vec![format!("[laneway] {summary}. Task: {}", one_line(&first.input().task.start, 120))];
-        for job in jobs.iter().map(|job| JobView::shortened(job, now)) {
+        for job in jobs.iter().map(|job| JobView::of_record(job, now)) {
             let heading = format!("{} in lane {} is {}.", job.id, job.lane, job.status_text());
             let answer = job.result_text.as_ref().map(|result| fenced(&clip(result, 700)));
             let lines = [heading].into_iter().chain(job.remarks(5, 3)).chain(answer);

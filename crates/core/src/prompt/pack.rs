@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// How many notes can be chosen.
-pub const NOTES: usize = 20;
+pub const MAX_NOTES: usize = 20;
 /// How many notes the digest has.
 pub const DIGEST_NOTES: usize = 12;
 

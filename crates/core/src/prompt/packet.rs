@@ -58,12 +58,7 @@ pub enum ExcerptPart {
 /// so its output contract is added for each attempt.
 ///
 /// It opens with a line of our own, so that a task can never be taken for a slash command.
-pub fn render(
-    job: &Job,
-    task: &Task,
-    worker: Option<(&Lane, &Product)>,
-    attachments: &Attachments,
-) -> String {
+pub fn render(job: &Job, task: &Task, worker: Option<(&Lane, &Product)>, attached: &Attachments) -> String {
     let facts = [
         worker.map(|(lane, product)| format!("Worker: {}, in lane `{}`", product.label, lane.id)),
         worker.and_then(|(lane, _)| lane.role.as_ref()).map(|role| format!("Your role: {role}")),
@@ -80,18 +75,18 @@ pub fn render(
     ];
     let mut packet = format!("# Task packet — {}\n\n{}", job.id, bullets(facts.into_iter().flatten()));
     let follow_up = job.input().parent.map(|parent| format!("This task continues {parent}."));
-    let images = attachments.images.iter().map(|path| format!("`{}`", path.display()));
+    let images = attached.images.iter().map(|path| format!("`{}`", path.display()));
     let sections = [
         ("Task", task.text.trim_end()),
         ("Acceptance criteria", &bullets(&task.acceptance)),
         ("Checks", &job.input().check_plan.as_ref().map(|plan| plan.describe()).unwrap_or_default()),
         ("Follow-up instruction", &follow_up.unwrap_or_default()),
         ("References", &bullets(&task.references)),
-        ("Context files", &excerpts(&attachments.files)),
-        ("Logs", &excerpts(&attachments.logs)),
+        ("Context files", &excerpts(&attached.files)),
+        ("Logs", &excerpts(&attached.logs)),
         ("Images / screenshots", &bullets(images)),
     ];
-    let chosen = attachments.sections.iter().map(|(title, body)| (*title, body.as_str()));
+    let chosen = attached.sections.iter().map(|(title, body)| (*title, body.as_str()));
     let contract = worker.map(|(_, product)| contract(job, &product.traits)).unwrap_or_default();
     let sections = sections.into_iter().chain(chosen).chain([("Output contract", contract.as_str())]);
     for (title, body) in sections.filter(|(_, body)| !body.is_empty()) {
@@ -157,12 +152,12 @@ pub(crate) fn contract(job: &Job, traits: &Traits) -> String {
         "{files} {}{CALLBACK_HELP} \
          End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`, \
          the last with `None` if there are none.",
-        limits(job, traits).map(|limit| limit + " ").collect::<String>(),
+        sandbox_rules(job, traits).map(|limit| limit + " ").collect::<String>(),
     )
 }
 
 /// What the job's commands cannot do, so that its worker does not spend turns on finding out.
-fn limits(job: &Job, traits: &Traits) -> impl Iterator<Item = String> {
+fn sandbox_rules(job: &Job, traits: &Traits) -> impl Iterator<Item = String> {
     let (project, authority) = (job.project(), job.effective_authority());
     let own = if let Sandbox::Own(own) = traits.sandbox { Some(own) } else { None };
     let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
@@ -185,9 +180,9 @@ fn limits(job: &Job, traits: &Traits) -> impl Iterator<Item = String> {
         if own.is_some_and(|own| own.refusal_ends_command) { ", which ends the command" } else { "" },
     );
     // From the top, Claude Code's sandbox opens the git directory, and the OS sandbox that of a checkout.
-    let opens_git = own.map_or(job.worktree().is_none(), |own| own.opens_git);
+    let can_write_git = own.map_or(job.worktree().is_none(), |own| own.can_write_git);
     let can_commit =
-        (opens_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
+        (can_write_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
     let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";
     let closed =
         "The user's credentials cannot be read, and git hooks and agents' settings cannot be changed.";
@@ -208,7 +203,7 @@ impl CheckPlan {
     /// What the worker is told of the plan.
     pub(crate) fn describe(&self) -> String {
         let mut parts = Vec::new();
-        if self.only_passed_on {
+        if self.for_follow_ups {
             return String::new();
         }
         if !self.checks.is_empty() {

@@ -13,7 +13,7 @@ impl ChildReport {
     /// The report that tells how `job` ended. `answer` is its whole answer.
     #[doc(hidden)]
     pub fn ending(child: &Child, job: &Job, answer: Option<&str>, limit: usize, now: Timestamp) -> Self {
-        let view = JobView::shortened(job, now);
+        let view = JobView::of_record(job, now);
         let tier = job.tier().map(|tier| format!(" on {tier}")).unwrap_or_default();
         let mut lines = vec![format!("{} is {}{tier}.", job.id, view.status_text())];
         lines.extend(view.remarks(12, 5));

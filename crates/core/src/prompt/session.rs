@@ -35,7 +35,7 @@ pub fn session_setup(
     let instructions = match rights.role {
         SessionRole::Parent => Some(PARENT_INSTRUCTIONS.into()),
         SessionRole::Child => Some(CHILD_INSTRUCTIONS.into()),
-        SessionRole::LadderOff | SessionRole::Off => None,
+        SessionRole::LadderOff | SessionRole::NotOptedIn => None,
     };
     let reports = has_reports.then(|| HAS_REPORTS.into());
     let refuses_questions = config.deny_blocking_questions && rights.has_ledger();

@@ -10,7 +10,7 @@ use crate::{
     Job, JobId, ProductId, Status, StoreError,
     job::{JobText, TextKind},
     model::{Account, Environment, Notice, QuotaReading},
-    rules::{DailyStats, Thread, thread::is_jobs_account},
+    rules::{DailyStats, Thread, thread::allows_account_of},
 };
 
 /// Writes that are committed together. Its own reads see them already.
@@ -103,7 +103,7 @@ impl Batch {
             }
             self.put(status, &IndexEntry::of(job));
             if job.running().is_some() {
-                self.put(last_key(&job.spec().lane), &job.id);
+                self.put(last_job_key(&job.spec().lane), &job.id);
             }
         }
         if job.has_ended() {
@@ -117,7 +117,7 @@ impl Batch {
         let texts = TextKind::VARIANTS.iter().map(|kind| text_key(job.id, *kind));
         let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(sharer_key(job));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
-        self.put(PRUNED_KEY.into(), &highest);
+        self.put(ID_FLOOR_KEY.into(), &highest);
     }
 
     /// Stores whatever of a text does not fit a job's record, and gives what does.
@@ -140,7 +140,7 @@ impl Batch {
         let plain = thread_key(&Thread::key(job));
         let own = format!("{plain}.{}", job.run().account.profile);
         let is_taken =
-            self.get::<Thread>(&plain)?.is_some_and(|thread| !is_jobs_account(&thread.profile, job));
+            self.get::<Thread>(&plain)?.is_some_and(|thread| !allows_account_of(&thread.profile, job));
         Ok(if is_taken || self.get::<Thread>(&own)?.is_some() { own } else { plain })
     }
 
@@ -206,18 +206,18 @@ impl Batch {
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        none_if_damaged(self.get_or_fail(key))
+        none_if_damaged(self.get_or_damaged(key))
     }
 
-    fn get_or_fail<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    fn get_or_damaged<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         match self.writes.get(key) {
             Some(pending) => pending.as_ref().map(|bytes| decode(key, bytes)).transpose(),
-            None => self.records.get_or_fail(key),
+            None => self.records.get_or_damaged(key),
         }
     }
 
     fn require<T: DeserializeOwned>(&self, key: String) -> Result<T> {
-        let record = self.get_or_fail(&key)?;
+        let record = self.get_or_damaged(&key)?;
         self.records.note_damage(record.ok_or(StoreError::Damaged { key, reason: "it is missing".into() }))
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Batch, IndexEntry, Records, Result, keys::*};
 use crate::{
     Job, JobId, LaneId, StoreError,
-    model::{Child, ChildReport, Health, RecentReports, SessionRecord},
+    model::{Child, ChildReport, Health, ReportReceipts, SessionRecord},
 };
 
 impl Records {
@@ -16,7 +16,7 @@ impl Records {
 
     /// A child. A damaged one is an error, since its record bounds its authority.
     pub fn child(&self, id: &LaneId) -> Result<Option<Child>> {
-        self.get_or_fail(&child_key(id))
+        self.get_or_damaged(&child_key(id))
     }
 
     /// A session's children, newest first.
@@ -40,7 +40,7 @@ impl Records {
     /// What is remembered of a session. One whose record is damaged may have opted out, and is taken to have.
     pub fn session(&self, id: &str) -> Result<SessionRecord> {
         let new = |opted_in| SessionRecord { id: id.to_owned(), opted_in, ..SessionRecord::default() };
-        match self.get_or_fail(&session_key(id)) {
+        match self.get_or_damaged(&session_key(id)) {
             Err(StoreError::Damaged { .. }) => Ok(new(Some(false))),
             record => Ok(record?.unwrap_or_else(|| new(None))),
         }
@@ -48,12 +48,12 @@ impl Records {
 
     /// The oldest reports in an inbox.
     pub fn reports(&self, owner: &str, limit: usize) -> Result<Vec<ChildReport>> {
-        Ok(self.first(&owner_prefix("mail", owner), limit)?.into_iter().map(with_child).collect())
+        Ok(self.first(&owner_prefix("mail", owner), limit)?.into_iter().map(backfill_child).collect())
     }
 
     /// One report, if it is pending.
     pub fn report(&self, owner: &str, seq: u64) -> Result<Option<ChildReport>> {
-        Ok(self.get(&report_key(owner, seq))?.map(with_child))
+        Ok(self.get(&report_key(owner, seq))?.map(backfill_child))
     }
 
     /// How many reports are pending from each `sender`.
@@ -64,7 +64,7 @@ impl Records {
     ) -> Result<BTreeMap<K, usize>> {
         let mut counts = BTreeMap::new();
         for report in self.each(&owner_prefix("mail", owner)) {
-            *counts.entry(sender(with_child(report?.1))).or_default() += 1;
+            *counts.entry(sender(backfill_child(report?.1))).or_default() += 1;
         }
         Ok(counts)
     }
@@ -121,17 +121,17 @@ impl Batch {
     }
 
     /// Notes whether there is mail that `owner` has not been woken for.
-    pub fn set_needs_wake(&mut self, owner: &str, is_unread: bool) {
-        self.put(owner_prefix("unread", owner), &is_unread);
+    pub fn set_needs_wake(&mut self, owner: &str, is_due: bool) {
+        self.put(owner_prefix("unread", owner), &is_due);
     }
 
     /// The job of `child` to which its parent's request with this fingerprint has supplied context, if it has.
-    pub fn supplied(&self, child: &LaneId, request: &str) -> Result<Option<JobId>> {
+    pub fn job_given_context(&self, child: &LaneId, request: &str) -> Result<Option<JobId>> {
         Ok(self.receipts(&format!("to {child}"))?.get(request).and_then(|id| id.parse().ok()))
     }
 
     /// Notes that a request has supplied context to `job`. The last few are remembered.
-    pub fn put_supply(&mut self, child: &LaneId, request: String, job: JobId) -> Result<()> {
+    pub fn put_supplied_context(&mut self, child: &LaneId, request: String, job: JobId) -> Result<()> {
         let sender = format!("to {child}");
         let mut receipts = self.receipts(&sender)?;
         receipts.add(request, job.to_string(), 8);
@@ -140,18 +140,18 @@ impl Batch {
     }
 
     /// The answers to `sender`'s last requests.
-    pub fn receipts(&self, sender: &str) -> Result<RecentReports> {
+    pub fn receipts(&self, sender: &str) -> Result<ReportReceipts> {
         Ok(self.get(&owner_prefix("receipts", sender))?.unwrap_or_default())
     }
 
     /// Stores the answers to `sender`'s last requests.
-    pub fn put_receipts(&mut self, sender: &str, receipts: &RecentReports) {
+    pub fn put_receipts(&mut self, sender: &str, receipts: &ReportReceipts) {
         self.put(owner_prefix("receipts", sender), receipts);
     }
 }
 
 /// Format 1 of the store has reports that name their child only in `from`.
-fn with_child(report: ChildReport) -> ChildReport {
+fn backfill_child(report: ChildReport) -> ChildReport {
     let named = report.from.split_once(' ').and_then(|(id, _)| id.parse().ok());
     ChildReport { child: report.child.or(named), ..report }
 }

@@ -24,7 +24,7 @@ pub struct EditReceipt {
 impl EditReceipt {
     /// The receipt of an edit that is about to be made to `config`.
     pub fn begun(subject: String, config: &Config) -> Self {
-        Self { subject, before: Some(edited_parts(config)) }
+        Self { subject, before: Some(editable_fingerprint(config)) }
     }
 
     /// The receipt of an edit that is in the file.
@@ -34,12 +34,12 @@ impl EditReceipt {
 
     /// Whether the edit has reached the file, which holds `config` now.
     pub fn is_made(&self, config: &Config) -> bool {
-        self.before.as_ref().is_none_or(|before| *before != edited_parts(config))
+        self.before.as_ref().is_none_or(|before| *before != editable_fingerprint(config))
     }
 }
 
-fn edited_parts(config: &Config) -> String {
-    let parts = (config.declared_lanes(), &config.supa.ladder, &config.supa.workspaces);
+fn editable_fingerprint(config: &Config) -> String {
+    let parts = (config.declared_lanes(), &config.supa.ladder, &config.supa.own_ladders);
     fingerprint([format!("{parts:?}")])
 }
 

@@ -25,9 +25,9 @@
 //! | `session/<owner>` | `SessionRecord` |
 //! | `mail/<owner>/<seq>` | `ChildReport` |
 //! | `unread/<owner>` | there is mail that its owner has not been woken for |
-//! | `receipts/<sender>` | `RecentReports` |
+//! | `receipts/<sender>` | `ReportReceipts` |
 //! | `edits` | an `EditReceipt` for each of the last edits of the config |
-//! | `inherited/<origin>` | a predecessor's record has been imported |
+//! | `inherited/<legacy_id>` | a predecessor's record has been imported |
 
 use crate::{
     Job, JobId, LaneId, ProductId, Status,
@@ -39,7 +39,7 @@ use crate::{
 
 pub(crate) const HEALTH_KEY: &str = "health/routes";
 pub(crate) const LEGACY_STATS: &str = "/legacy";
-pub(crate) const PRUNED_KEY: &str = "pruned";
+pub(crate) const ID_FLOOR_KEY: &str = "pruned";
 pub(crate) const UNCERTAIN_KEY: &str = "doubted";
 
 /// Of a fixed width, so that keys sort as the ids do.
@@ -79,15 +79,15 @@ pub(crate) fn owner_key(job: &Job) -> Option<String> {
     Some(owner_prefix("owner", job.spec().owner.as_ref()?) + &number(job.id))
 }
 
-pub(crate) fn sharers_key(opener: JobId) -> String {
+pub(crate) fn sharers_prefix(opener: JobId) -> String {
     format!("worktree/{}/", number(opener))
 }
 
 pub(crate) fn sharer_key(job: &Job) -> Option<String> {
-    Some(sharers_key(job.worktree()?.opener) + &number(job.id))
+    Some(sharers_prefix(job.worktree()?.opener) + &number(job.id))
 }
 
-pub(crate) fn last_key(lane: &LaneId) -> String {
+pub(crate) fn last_job_key(lane: &LaneId) -> String {
     format!("last/{lane}")
 }
 
@@ -95,8 +95,8 @@ pub(crate) fn request_key(request: &str) -> String {
     format!("request/{request}")
 }
 
-pub(crate) fn inherited_key(origin: &str) -> String {
-    format!("inherited/{origin}")
+pub(crate) fn imported_key(legacy_id: &str) -> String {
+    format!("inherited/{legacy_id}")
 }
 
 pub(crate) fn thread_key(key: &str) -> String {

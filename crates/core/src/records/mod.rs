@@ -15,7 +15,6 @@ mod worktree;
 pub use self::{batch::Batch, edits::EditReceipt};
 use itertools::Itertools;
 use parking_lot::Mutex;
-use strum::VariantArray;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -75,7 +74,7 @@ impl Records {
 
     /// A job. A damaged one is an error.
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
-        self.get_or_fail(&job_key(id))
+        self.get_or_damaged(&job_key(id))
     }
 
     /// The job that a submission made. Damage is an error, since the submission must not make another.
@@ -85,14 +84,14 @@ impl Records {
 
     /// The last job that a lane started.
     pub fn last_started(&self, lane: &LaneId) -> Result<Option<Job>> {
-        none_if_damaged(self.job_named_by(&last_key(lane)))
+        none_if_damaged(self.job_named_by(&last_job_key(lane)))
     }
 
     /// The highest id that was ever stored.
     pub fn highest_id(&self) -> Result<JobId> {
         let newest =
             self.scan(under("job/"), Direction::Backward, 1)?.pop().and_then(|(key, _)| job_of(&key));
-        Ok(newest.max(self.get(PRUNED_KEY)?).unwrap_or(JobId(0)))
+        Ok(newest.max(self.get(ID_FLOOR_KEY)?).unwrap_or(JobId(0)))
     }
 
     /// About the highest place that any inbox has given out.
@@ -141,7 +140,7 @@ impl Records {
             (Some(status), ..) => vec![format!("status/{status}/")],
             (None, Some(owner), _) => vec![owner_prefix("owner", owner)],
             (None, None, Some(lane)) => vec![format!("lane/{lane}/")],
-            (None, None, None) => Status::VARIANTS.iter().map(|status| format!("status/{status}/")).collect(),
+            (None, None, None) => Status::ALL.iter().map(|status| format!("status/{status}/")).collect(),
         };
         // A job that changes its status between two scans is in both.
         let mut ids = BTreeSet::new();
@@ -175,10 +174,10 @@ impl Records {
     }
 
     fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        none_if_damaged(self.get_or_fail(key))
+        none_if_damaged(self.get_or_damaged(key))
     }
 
-    fn get_or_fail<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    fn get_or_damaged<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let read = self.store.get(key).and_then(|bytes| bytes.map(|bytes| decode(key, &bytes)).transpose());
         self.note_damage(read)
     }
@@ -240,7 +239,7 @@ impl Records {
     }
 
     fn job_named_by(&self, key: &str) -> Result<Option<Job>> {
-        self.get_or_fail(key)?.map_or(Ok(None), |id| self.job(id))
+        self.get_or_damaged(key)?.map_or(Ok(None), |id| self.job(id))
     }
 }
 

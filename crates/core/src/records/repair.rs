@@ -45,7 +45,7 @@ impl Records {
             }
             batch.put_job(None, &job);
             if job.run().attempts > 0 {
-                batch.put(last_key(&job.spec().lane), &job.id);
+                batch.put(last_job_key(&job.spec().lane), &job.id);
             }
         }
         for entry in self.each::<SessionRecord>("session/") {
@@ -55,13 +55,14 @@ impl Records {
 
         known.retain(|id| *id <= HIGHEST_ID);
         losses.newest = known.last().max(present.last()).copied();
-        let (pruned, newest) = (self.get(PRUNED_KEY)?.unwrap_or(JobId(0)), losses.newest.unwrap_or(JobId(0)));
+        let (pruned, newest) =
+            (self.get(ID_FLOOR_KEY)?.unwrap_or(JobId(0)), losses.newest.unwrap_or(JobId(0)));
         // Ids are given out in order, so a gap is a job of which every trace is lost.
         let gaps = (pruned.0 + 1..newest.0).map(JobId).filter(|id| !present.contains(id));
         known.extend(gaps.take(SKIPPED_IDS as usize));
         losses.missing = known.difference(&present).copied().collect();
         let highest = JobId(newest.max(pruned).0 + SKIPPED_IDS);
-        batch.put(PRUNED_KEY.into(), &highest);
+        batch.put(ID_FLOOR_KEY.into(), &highest);
         batch.put(UNCERTAIN_KEY.into(), &highest);
         batch.commit().await.map(|()| losses)
     }

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use strum::VariantArray;
-
 use super::{IndexEntry, Records, Result, keys::*};
 use crate::{JobId, Status, model::Notice, rules::ReadScope, view::Filter};
 
@@ -19,17 +17,13 @@ impl Records {
         Ok(open)
     }
 
-    /// How many jobs of each status `reader` reads, and the newest of them that match.
-    pub fn readable(
-        &self,
-        reader: &ReadScope,
-        filter: &Filter,
-    ) -> Result<(BTreeMap<Status, u64>, Vec<JobId>)> {
+    /// How many jobs of each status `by` reads, and the newest of them that match.
+    pub fn readable(&self, by: &ReadScope, filter: &Filter) -> Result<(BTreeMap<Status, u64>, Vec<JobId>)> {
         let (mut counts, mut ids) = (BTreeMap::new(), BTreeSet::new());
-        for &status in Status::VARIANTS {
+        for &status in Status::ALL {
             for entry in self.each::<IndexEntry>(&format!("status/{status}/")) {
                 let (_, listing) = entry?;
-                if self.is_readable(reader, &listing)? {
+                if self.is_readable(by, &listing)? {
                     *counts.entry(status).or_default() += 1;
                     if listing.matches(filter) && filter.status.is_none_or(|wanted| wanted == status) {
                         ids.insert(listing.id);

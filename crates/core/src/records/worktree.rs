@@ -6,7 +6,7 @@ use crate::{Job, JobId, model::Worktree};
 impl Records {
     /// The jobs in a worktree, oldest first.
     pub fn sharers(&self, worktree: &Worktree) -> Result<Vec<Job>> {
-        self.jobs_by_id(self.all::<JobId>(&sharers_key(worktree.opener))?)
+        self.jobs_by_id(self.all::<JobId>(&sharers_prefix(worktree.opener))?)
     }
 
     /// The jobs whose worktrees were being applied, or whose changes were being undone.
@@ -24,18 +24,18 @@ impl Batch {
 
     /// Notes that `other` writes to the directory of `job` while that runs.
     pub fn put_overlap(&mut self, job: JobId, other: JobId) {
-        self.put(format!("{}{}", overlaps_key(job), number(other)), &other);
+        self.put(format!("{}{}", overlaps_prefix(job), number(other)), &other);
     }
 
     /// Gives and forgets the jobs that have been noted so for `job`.
     pub fn take_overlaps(&mut self, job: JobId) -> Result<Vec<JobId>> {
-        let found = self.records.each::<JobId>(&overlaps_key(job));
+        let found = self.records.each::<JobId>(&overlaps_prefix(job));
         let (keys, others): (Vec<_>, Vec<_>) = found.collect::<Result<_>>()?;
         keys.into_iter().for_each(|key| self.remove(key));
         Ok(others)
     }
 }
 
-fn overlaps_key(job: JobId) -> String {
+fn overlaps_prefix(job: JobId) -> String {
     format!("overlap/{}/", number(job))
 }

@@ -8,7 +8,7 @@ use crate::{
     Error, Job, JobId, Result,
     base::{Caller, limits},
     model::{
-        SessionRole::{self, Child, LadderOff, Off, Parent},
+        SessionRole::{self, Child, LadderOff, NotOptedIn, Parent},
         Task,
     },
 };
@@ -21,13 +21,13 @@ pub const PERSON: Callers = &[Person];
 /// A person, there or at a host's page.
 pub const PERSON_OR_PAGE: Callers = &[Person, Page];
 /// People, and the sessions that can hand work to a lane.
-pub const DELEGATORS: Callers = &[Person, Page, Session(LadderOff), Session(Off), Session(Parent)];
+pub const DELEGATORS: Callers = &[Person, Page, Session(LadderOff), Session(NotOptedIn), Session(Parent)];
 /// Those, without a page: it has no way to check, rebase or undo a job.
-pub const DELEGATORS_BUT_PAGE: Callers = &[Person, Session(LadderOff), Session(Off), Session(Parent)];
+pub const DELEGATORS_BUT_PAGE: Callers = &[Person, Session(LadderOff), Session(NotOptedIn), Session(Parent)];
 /// The sessions that can hand work to a lane.
-pub const DELEGATING_SESSIONS: Callers = &[Session(LadderOff), Session(Off), Session(Parent)];
+pub const DELEGATING_SESSIONS: Callers = &[Session(LadderOff), Session(NotOptedIn), Session(Parent)];
 /// People, and the sessions that lead children.
-pub const LADDER_USERS: Callers = &[Person, Page, Session(Parent)];
+pub const PERSON_OR_PARENT: Callers = &[Person, Page, Session(Parent)];
 /// A session that leads children.
 pub const PARENT: Callers = &[Session(Parent)];
 /// A session that works for a parent.
@@ -35,12 +35,12 @@ pub const CHILD: Callers = &[Session(Child)];
 /// The sessions that share a ledger.
 pub const PARENT_OR_CHILD: Callers = &[Session(Parent), Session(Child)];
 /// The sessions that can switch the ladder on and off.
-pub const POSSIBLE_PARENTS: Callers = &[Session(Off), Session(Parent)];
+pub const POSSIBLE_PARENTS: Callers = &[Session(NotOptedIn), Session(Parent)];
 /// The sessions for which the config does not switch the ladder off.
-pub const LADDER_SESSIONS: Callers = &[Session(Off), Session(Parent), Session(Child)];
+pub const LADDER_ELIGIBLE: Callers = &[Session(NotOptedIn), Session(Parent), Session(Child)];
 /// Every session, even one that the config's scope leaves out.
 pub const ALL_SESSIONS: Callers =
-    &[ExcludedSession, Session(LadderOff), Session(Off), Session(Parent), Session(Child)];
+    &[ExcludedSession, Session(LadderOff), Session(NotOptedIn), Session(Parent), Session(Child)];
 
 /// A sort of caller.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,7 +61,7 @@ pub struct Access {
     /// The jobs that the request names, and what it does with each.
     jobs: Vec<(JobId, JobAccess)>,
     /// What the request changes, in words, if a read-only session may not.
-    change: Option<&'static str>,
+    write_action: Option<&'static str>,
 }
 
 /// What a request does with a job. A session must also be one that reads the job.
@@ -82,7 +82,7 @@ pub enum JobAccess {
 impl Access {
     /// The access of a request that does this with one job.
     pub fn job(job: JobId, access: JobAccess) -> Self {
-        Self { jobs: vec![(job, access)], change: None }
+        Self { jobs: vec![(job, access)], write_action: None }
     }
 
     /// The access of a request that reads one job.
@@ -93,14 +93,14 @@ impl Access {
     /// The access of a request that submits `task`.
     pub fn task(task: &Task) -> Self {
         let parent = task.continues.map(|job| (job, JobAccess::FollowUp));
-        let earlier = task.from_jobs.iter().take(limits::GROUP_JOBS).map(|job| (*job, JobAccess::Read));
-        Self { jobs: parent.into_iter().chain(earlier).collect(), change: None }
+        let earlier = task.from_jobs.iter().take(limits::JOBS_PER_TASK).map(|job| (*job, JobAccess::Read));
+        Self { jobs: parent.into_iter().chain(earlier).collect(), write_action: None }
     }
 
     /// This access, for a request that a read-only session is told it cannot `action`.
     #[must_use]
-    pub fn changing(self, action: &'static str) -> Self {
-        Self { change: Some(action), ..self }
+    pub fn needs_write_to(self, action: &'static str) -> Self {
+        Self { write_action: Some(action), ..self }
     }
 }
 
@@ -123,10 +123,10 @@ pub fn check(
     }
     for &(id, needed) in &access.jobs {
         if rights.is_some() || needed == JobAccess::FollowUp {
-            check_job(caller, rights, &find(id)?, needed, access.change)?;
+            check_job(caller, rights, &find(id)?, needed, access.write_action)?;
         }
     }
-    access.change.map_or(Ok(()), |action| caller.refuse_if_read_only(action))
+    access.write_action.map_or(Ok(()), |action| caller.refuse_if_read_only(action))
 }
 
 /// The roles of the sessions among `callers`.
@@ -147,10 +147,10 @@ fn refusal(kind: CallerKind, callers: Callers) -> Error {
         Person | Page => return only_for_sessions(),
         Session(_) if roles(callers).next().is_none() => "only a person can do that",
         Session(LadderOff) => "the ladder is switched off by `supa.enabled` or `scope` in the config",
-        Session(Off) if callers != CHILD => {
+        Session(NotOptedIn) if callers != CHILD => {
             "this session has not opted in; call supa_session with action `enable` first"
         }
-        Session(Off | Parent) => "only a child can do that, and this session has no parent",
+        Session(NotOptedIn | Parent) => "only a child can do that, and this session has no parent",
         Session(Child) => "a child cannot do that; ask your parent with supa_report",
     }))
 }
@@ -160,12 +160,12 @@ fn check_job(
     rights: Option<&SessionRights>,
     job: &Job,
     needed: JobAccess,
-    change: Option<&str>,
+    write_action: Option<&str>,
 ) -> Result<()> {
     if rights.and_then(|rights| rights.scope.as_ref()).is_some_and(|scope| !scope.reads(job)) {
         return Err(Error::OtherWorkspace { job: job.id });
     }
-    change.map_or(Ok(()), |action| caller.refuse_if_read_only(action))?;
+    write_action.map_or(Ok(()), |action| caller.refuse_if_read_only(action))?;
     let (id, authority, session) = (job.id, job.input().authority, caller.session());
     let is_owner = job.spec().owner.as_ref() == session.map(|session| &session.id);
     match (needed, session) {

@@ -52,7 +52,7 @@ pub fn has_worktree(task: &Task, parent: Option<&Job>) -> bool {
 
 /// The directory that the config gives `lane`, if that counts for `task`, and the one that the task is meant for,
 /// if any. `local` finds a directory on this machine, from a base.
-pub fn directories(
+pub fn lane_and_task_dirs(
     task: &Task,
     lane: &Lane,
     parent: Option<&Job>,

@@ -43,7 +43,7 @@ pub struct AttachableProduct<'a> {
     /// The arguments that come before the thread's id.
     resume: &'a [String],
     /// The variable that says where the product keeps its threads.
-    home: Option<&'a String>,
+    home_var: Option<&'a String>,
 }
 
 impl<'a> AttachableProduct<'a> {
@@ -66,7 +66,9 @@ impl<'a> AttachableProduct<'a> {
         let product =
             config.product_in(&job.spec().lane, name).ok_or_else(|| config.unknown_product(name.as_str()))?;
         match &product.traits.attach {
-            Attach::With { args, home } => Ok(Self { product, resume: args, home: home.as_ref() }),
+            Attach::With { args, home_var } => {
+                Ok(Self { product, resume: args, home_var: home_var.as_ref() })
+            }
             Attach::Refused(reason) => Err(refuse(reason)),
             Attach::Unknown => {
                 Err(refuse(&format!("Laneway cannot open a thread of {} in a terminal", product.label)))
@@ -89,19 +91,20 @@ impl<'a> AttachableProduct<'a> {
     /// environment that `job` was `submitted` with. It comes with the vendors' keys and addresses that are withheld.
     pub fn env(&self, job: &Job, host: &Vars, submitted: Option<&Environment>) -> (Vars, Vec<String>) {
         let mut host = host.clone();
-        if let Some((submitted, home)) = submitted.zip(self.home) {
-            host.0.remove(home);
-            host.0.extend(submitted.vars.only([home]).0);
+        if let Some((submitted, home_var)) = submitted.zip(self.home_var) {
+            host.0.remove(home_var);
+            host.0.extend(submitted.vars.only([home_var]).0);
         }
         let (kept, secrets) = Environment::split(&host, self.product, job.project().pass_env());
-        (kept.for_worker(self.product, |name| secrets.0.get(name).cloned()), kept.withheld_from(self.product))
+        let env = kept.for_worker(self.product, |name| secrets.0.get(name).cloned());
+        (env, kept.withheld_api_vars(self.product))
     }
 }
 
 /// Refuses to change a worktree in which a person is attached. `sharers` are all the jobs in it.
-pub fn check_nobody_attached(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<()> {
+pub fn check_nobody_attached(sharers: &[Job], is_lock_taken: impl Fn(AttachLock<'_>) -> bool) -> Result<()> {
     let is_open = |job: &&Job| job.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Open);
-    match sharers.iter().filter(is_open).find(|job| is_held(AttachLock::Job(job.id))) {
+    match sharers.iter().filter(is_open).find(|job| is_lock_taken(AttachLock::Job(job.id))) {
         Some(Job { id, .. }) => Err(Error::Forbidden(format!(
             "a person is at work in that worktree, with `laneway attach {id}`; try again once they have quit"
         ))),

@@ -11,8 +11,8 @@ use crate::{
 
 /// The lanes that `task` is to run on, each once.
 pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneId>> {
-    if !(1..=limits::GROUP_JOBS).contains(&names.len()) {
-        return Err(Error::Usage(format!("name from 1 to {} lanes", limits::GROUP_JOBS)));
+    if !(1..=limits::JOBS_PER_TASK).contains(&names.len()) {
+        return Err(Error::Usage(format!("name from 1 to {} lanes", limits::JOBS_PER_TASK)));
     }
     if task.lane.is_some() || task.wish.is_some() || task.continues.is_some() {
         let rule = "a task for several lanes cannot also name one lane, a difficulty or a job to follow up";

@@ -45,7 +45,7 @@ impl SessionRights {
             Some(_) => SessionRole::Child,
             None if !config.enabled || scope.is_none() => SessionRole::LadderOff,
             None if record.opted_in.unwrap_or(by_mode) => SessionRole::Parent,
-            None => SessionRole::Off,
+            None => SessionRole::NotOptedIn,
         };
         Self { session, role, child, scope }
     }

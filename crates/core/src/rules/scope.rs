@@ -14,7 +14,7 @@ pub struct ReadScope {
     session: String,
     workspace: PathBuf,
     /// Whether the directories below its workspace are parts of it.
-    has_subdirectories: bool,
+    includes_subdirs: bool,
     /// The excluded workspaces that the session is not inside of, as [`comparable`] gives them.
     excluded: Vec<PathBuf>,
 }
@@ -39,9 +39,9 @@ impl ReadScope {
         }
         excluded.retain(|path| !own.starts_with(path));
         // Desktop programs start sessions in the user's home, which holds every project and is none.
-        let has_subdirectories = !locate("~").is_some_and(|home| home.starts_with(&session.workspace));
+        let includes_subdirs = !locate("~").is_some_and(|home| home.starts_with(&session.workspace));
         let Session { id, workspace, .. } = session.clone();
-        Some(Self { session: id, workspace, has_subdirectories, excluded })
+        Some(Self { session: id, workspace, includes_subdirs, excluded })
     }
 
     /// Whether the session reads `job`: one that it submitted, one of its workspace, or one that belongs to no project.
@@ -52,7 +52,7 @@ impl ReadScope {
     /// Whether the session reads a job with this owner and these [`Job::related_dirs`].
     pub(crate) fn reads_from(&self, owner: Option<&str>, related_dirs: &[PathBuf]) -> bool {
         let is_here = |place: &PathBuf| {
-            *place == self.workspace || (self.has_subdirectories && place.starts_with(&self.workspace))
+            *place == self.workspace || (self.includes_subdirs && place.starts_with(&self.workspace))
         };
         let is_excluded =
             |place: &PathBuf| self.excluded.iter().any(|path| comparable(place).starts_with(path));

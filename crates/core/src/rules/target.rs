@@ -84,7 +84,7 @@ pub fn routed_lane(id: LaneId) -> (Lane, Product) {
 /// that the config gives a directory or a machine keeps that, unless the task is for several lanes, which must all
 /// see the same files.
 pub fn default_to_workspace(config: &Config, session: &Session, task: &mut Task, is_for_several: bool) {
-    if !session.works_in_workspace || task.cwd.is_some() || task.continues.is_some() {
+    if !session.is_default_cwd || task.cwd.is_some() || task.continues.is_some() {
         return;
     }
     // A lane that cannot be found is refused later, with advice.
@@ -95,7 +95,7 @@ pub fn default_to_workspace(config: &Config, session: &Session, task: &mut Task,
 }
 
 /// Whether `job` is held, and is what `task` asks for.
-pub fn is_held_for(config: &Config, task: &Task, job: &Job) -> bool {
+pub fn is_held_duplicate(config: &Config, task: &Task, job: &Job) -> bool {
     let is_its_lane = |name: &String| config.find_lane(name).is_ok_and(|lane| lane.id == job.spec().lane);
     job.status() == Status::Held
         && job.input().task == JobText::of(&task.text)

@@ -37,7 +37,7 @@ pub struct ThreadPlan {
     /// The jobs to re-brief it on.
     pub rebrief: Vec<JobId>,
     /// Whether the thread needs the packet of the job that this one follows up.
-    pub needs_parent: bool,
+    pub needs_parent_packet: bool,
 }
 
 impl Thread {
@@ -63,7 +63,7 @@ impl Thread {
         let is_alike = |parent: &&Job| {
             (&parent.spec().executor, &parent.spec().overrides.model)
                 == (&spec.executor, &spec.overrides.model)
-                && is_jobs_account(&parent.run().account.profile, job)
+                && allows_account_of(&parent.run().account.profile, job)
         };
         let was_handed_over = job.routing().is_some_and(|routing| !routing.handover.is_empty());
         let thread = match parent {
@@ -84,8 +84,9 @@ impl Thread {
             Some(parent) if orphaned => vec![parent.id],
             _ => Vec::new(),
         };
-        let needs_parent = parent.is_some_and(|parent| parent.has_ended() && (orphaned || !parent_worked));
-        ThreadPlan { thread, rebrief, needs_parent }
+        let needs_parent_packet =
+            parent.is_some_and(|parent| parent.has_ended() && (orphaned || !parent_worked));
+        ThreadPlan { thread, rebrief, needs_parent_packet }
     }
 
     /// Takes in an attempt of `job` that has just ended. Call it before the job itself is finished.
@@ -119,6 +120,6 @@ impl Thread {
 }
 
 /// Whether `job` may work in a thread of this profile: its account's, or nobody's yet.
-pub(crate) fn is_jobs_account(profile: &str, job: &Job) -> bool {
+pub(crate) fn allows_account_of(profile: &str, job: &Job) -> bool {
     profile.is_empty() || job.run().account.is_unknown() || profile == job.run().account.profile
 }

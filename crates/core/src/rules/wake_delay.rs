@@ -21,7 +21,7 @@ impl WakeDelay {
     }
 
     /// Counts a step, after which there are this many `reports` and `working` children. Says whether to wake now.
-    pub fn is_over(&mut self, reports: usize, working: usize) -> bool {
+    pub fn step_is_last(&mut self, reports: usize, working: usize) -> bool {
         self.quiet_steps = if reports == self.reports { self.quiet_steps + 1 } else { 0 };
         (self.reports, self.steps) = (reports, self.steps + 1);
         working == 0 || self.quiet_steps >= QUIET_STEPS || self.steps >= MOST_STEPS
@@ -37,7 +37,7 @@ mod tests {
         let mut gathering = WakeDelay::new(1);
         let is_over = |step: &usize| {
             let ended = ends.iter().filter(|end| *end <= step).count();
-            gathering.is_over(1 + ended, ends.len() - ended)
+            gathering.step_is_last(1 + ended, ends.len() - ended)
         };
         (1..100).find(is_over).unwrap()
     }

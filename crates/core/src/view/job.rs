@@ -167,7 +167,7 @@ pub struct Filter {
 impl JobView {
     /// The view of `job`, with only as much of its texts as the record holds.
     #[doc(hidden)]
-    pub fn shortened(job: &Job, now: Timestamp) -> Self {
+    pub fn of_record(job: &Job, now: Timestamp) -> Self {
         let (spec, input, run, output) = (job.spec(), job.input(), job.run(), job.output());
         let relative = |path: &PathBuf| path.strip_prefix(&input.cwd).unwrap_or(path).to_owned();
         let left = job.routing().into_iter().flat_map(|routing| &routing.left);

@@ -51,7 +51,8 @@ pub struct LaneView {
 #[non_exhaustive]
 pub enum LaneState {
     /// The lane has never run one.
-    Idle,
+    #[serde(rename = "idle")]
+    Unused,
     /// The lane can take a job.
     Ready,
     /// The lane is running one.
@@ -75,16 +76,16 @@ impl LaneView {
         last: Option<Job>,
         unfinished: usize,
         program: Result<Option<PathBuf>, Failure>,
-        obstacle: Option<(LaneState, String)>,
+        problem: Option<(LaneState, String)>,
     ) -> Self {
         let running = last.as_ref().and_then(Job::running).map(|attempt| attempt.job);
-        let obstacle =
-            program.as_ref().err().map(|failure| (failure.into(), failure.message.clone())).or(obstacle);
-        let state = match (&obstacle, running, &last) {
+        let problem =
+            program.as_ref().err().map(|failure| (failure.into(), failure.message.clone())).or(problem);
+        let state = match (&problem, running, &last) {
             (_, Some(_), _) => LaneState::Busy,
             (Some((state, _)), ..) => *state,
             (_, _, Some(_)) => LaneState::Ready,
-            _ => LaneState::Idle,
+            _ => LaneState::Unused,
         };
         Self {
             id: lane.id.clone(),
@@ -92,7 +93,7 @@ impl LaneView {
             role: lane.role.clone(),
             tuning: lane.tuning.clone(),
             state,
-            last_error: obstacle.map(|(_, message)| message),
+            last_error: problem.map(|(_, message)| message),
             running,
             queued: unfinished.saturating_sub(usize::from(running.is_some())),
             last_job_id: last.as_ref().map(|job| job.id),

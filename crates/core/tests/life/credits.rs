@@ -238,7 +238,7 @@ impl World {
             change.iter().for_each(|plan| self.change(account, *plan));
             paid += u32::from(self.books[account].plan.bills(self.model));
             self.hear(&mut report);
-            is_stopped = spending_policy.is_exceeded(report.quota.as_ref().unwrap(), now);
+            is_stopped = spending_policy.must_stop_turn(report.quota.as_ref().unwrap(), now);
         }
         assert!(is_allowed || paid <= 1, "it went on after the request that showed credits paying");
         let ending = if is_stopped { Ending::QuotaStop } else { Ending::Answered };

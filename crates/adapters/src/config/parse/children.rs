@@ -11,7 +11,7 @@ use laneway_core::{
     base::limits,
     model::{
         AutoOptIn, ChildrenConfig, NudgeRule, PackLimits, Product, Route, RouteTarget, RoutingRules, Tier,
-        ladder::{BUILT_IN, TIERS},
+        ladder::{RESERVED_IDS, TIERS},
     },
 };
 
@@ -45,7 +45,7 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
         presets: node.get("presets").strings(),
         ledger_dir: ledger_dir(&node.get("ledgerDir")),
         ladder: ladder(&node.get("ladder"), products),
-        workspaces: node.get("workspaces").members().into_iter().map(workspace).collect(),
+        own_ladders: node.get("workspaces").members().into_iter().map(workspace).collect(),
         rules: RoutingRules {
             tier_attempts: tier_attempts as u32,
             max_moves: if flag("retryOnFailure", true) { max_moves } else { 0 },
@@ -90,7 +90,7 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
     let mut ids = HashSet::new();
     let tier = |(node, position): (&Node, u8)| {
         let id = node.required().get("id").parsed::<LaneId>().map_or(format!("t{position}"), String::from);
-        if BUILT_IN.contains(&id.as_str()) || !ids.insert(id.clone()) {
+        if RESERVED_IDS.contains(&id.as_str()) || !ids.insert(id.clone()) {
             node.get("id").mistake(format!("`{id}` is taken; give each tier its own id"));
         }
         Some(Tier {
@@ -107,7 +107,7 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
 }
 
 fn route(node: &Node, products: &[Product]) -> Option<Route> {
-    let [provider, model, effort] = ["provider", "model", "effort"].map(|key| node.get(key).plain_value());
+    let [provider, model, effort] = ["provider", "model", "effort"].map(|key| node.get(key).safe_argument());
     let target = match (node.get("worker").is_set(), node.get("host").is_set(), provider, &model) {
         (false, false, Some(provider), Some(_)) => RouteTarget::Provider(provider),
         (true, _, None, _) => RouteTarget::Product(remote::product_of(node, products)?),

@@ -115,7 +115,7 @@ fn lanes(entries: &[Node], products: &[Product]) -> Vec<Lane> {
                 .mistake("`children` and ids that start with `child-` are the ladder's; choose another");
         }
         let product = remote::product_of(node, products);
-        let [model, effort, speed] = ["model", "effort", "speed"].map(|key| node.get(key).plain_value());
+        let [model, effort, speed] = ["model", "effort", "speed"].map(|key| node.get(key).safe_argument());
         let [role, cwd] = ["role", "cwd"].map(|key| node.get(key).text());
         Some(Lane { id: id?, product: product?, role, cwd, tuning: ModelOptions { model, effort, speed } })
     };

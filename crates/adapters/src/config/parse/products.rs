@@ -22,7 +22,7 @@ pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
         products.retain(|it| {
             !it.is_built_in || it.traits.is_always_listed || !it.id.as_str().eq_ignore_ascii_case(name)
         });
-        products.extend(described(name, &node, &products));
+        products.extend(parse_product(name, &node, &products));
     }
     let mut configured = HashSet::new();
     for (name, node) in root.get("workers").members() {
@@ -45,7 +45,7 @@ pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
 }
 
 /// Reads the entry of `products` called `name`. Mistakes inside it stay with the product, and stop only that.
-fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
+fn parse_product(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     let id: ProductId = name.parse().map_err(|error| node.mistake(error)).ok()?;
     if id.machine().is_some() {
         node.mistake("a product's id has no `@`; give its lane a `host` instead");

@@ -2,9 +2,14 @@
 //!
 //! A key is a setting if the parser asks for it. So the parser asks for each key of an object, whatever the others hold.
 
-use std::{cell::RefCell, collections::HashMap, fmt::Display, ops::RangeInclusive, str::FromStr};
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    fmt::Display,
+    ops::RangeInclusive,
+    str::FromStr,
+};
 
-use itertools::Itertools;
 use laneway_core::base::{Mistake, text};
 use serde_json::Value;
 
@@ -13,7 +18,7 @@ use serde_json::Value;
 pub(crate) struct Findings {
     mistakes: RefCell<Vec<Mistake>>,
     /// The keys that were asked of each value.
-    asked: RefCell<HashMap<*const Value, Vec<String>>>,
+    asked: RefCell<HashMap<*const Value, BTreeSet<String>>>,
 }
 
 /// A place in the config. Its getters give `None` when it is absent or null, and when it is wrong.
@@ -55,7 +60,7 @@ impl<'a> Node<'a> {
 
     pub fn get(&self, key: &str) -> Self {
         let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
-        self.findings.asked.borrow_mut().entry(self.value).or_default().push(key.to_owned());
+        self.findings.asked.borrow_mut().entry(self.value).or_default().insert(key.to_owned());
         Self { value: &self.value[key], path, ..*self }
     }
 
@@ -72,8 +77,10 @@ impl<'a> Node<'a> {
 
     /// Every mistake, once all that is here has been read.
     pub fn into_mistakes(self) -> Vec<Mistake> {
+        // A misspelt key comes first, since it may be the cause of the others.
+        let others = self.findings.mistakes.take();
         self.refuse_unknown_keys();
-        self.findings.mistakes.take()
+        [self.findings.mistakes.take(), others].concat()
     }
 
     /// A misspelt key must not mean the default.
@@ -83,11 +90,10 @@ impl<'a> Node<'a> {
             let items = if self.value.is_array() { self.items() } else { Vec::new() };
             return items.iter().for_each(Self::refuse_unknown_keys);
         };
-        let known: Vec<_> = known.iter().map(String::as_str).unique().collect();
         for (key, member) in self.members() {
-            let likeness = |name: &&&str| strsim::jaro_winkler(&name.to_lowercase(), &key.to_lowercase());
+            let likeness = |name: &&String| strsim::jaro_winkler(&name.to_lowercase(), &key.to_lowercase());
             let nearest = || known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            if known.contains(&key) {
+            if known.contains(key) {
                 member.refuse_unknown_keys();
             } else if let Some(name) = nearest().filter(|name| likeness(name) > 0.85) {
                 member.mistake(format!("is not a setting; did you mean `{name}`?"));
@@ -113,7 +119,7 @@ impl<'a> Node<'a> {
     }
 
     /// A string that can go on a command line as the value of a flag.
-    pub fn plain_value(&self) -> Option<String> {
+    pub fn safe_argument(&self) -> Option<String> {
         let value = self.text()?;
         if !text::is_safe_argument(&value) {
             self.mistake("must be one short line that does not start with `-`");

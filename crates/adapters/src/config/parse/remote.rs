@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     ProductId,
-    base::id::is_machine,
+    base::id::is_safe_host,
     model::{Config, Product},
 };
 
@@ -24,7 +24,7 @@ pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId>
         node.mistake("is on another machine, and this build of Laneway lacks the Cargo feature `remote`");
     }
     let Some(host) = host else { return Some(id) };
-    if !is_machine(&host) {
+    if !is_safe_host(&host) {
         node.get("host")
             .mistake("must be a name that `ssh` knows, such as `buildbox`; put ports and keys in its config");
     } else if id.machine().is_some_and(|machine| machine != host) {

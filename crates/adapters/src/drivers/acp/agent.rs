@@ -115,10 +115,10 @@ impl Agent {
         if authority == Authority::Full { &self.full } else { &self.asking }
     }
 
-    /// What `text` means, if it is one of its notices.
+    /// What `text` means, if it is one of its status texts.
     pub fn status_text_kind(&self, text: &str) -> Option<StatusTextKind> {
         let text = text.trim_start();
-        self.status_texts.iter().find(|(start, _)| text.starts_with(start)).map(|(_, notice)| *notice)
+        self.status_texts.iter().find(|(start, _)| text.starts_with(start)).map(|(_, kind)| *kind)
     }
 }
 

@@ -23,7 +23,7 @@ use super::{BuiltIn, endpoint_vars, registry::settings_of};
 
 pub const DRIVER: BuiltIn = BuiltIn {
     products: built_in_agents::built_in,
-    parse_settings: |entry| entry.get("acp").is_set().then(|| json!(agent::agent(entry))),
+    parse_settings: |entry| (!entry.value["acp"].is_null()).then(|| json!(agent::agent(entry))),
     is_compiled: cfg!(feature = "acp"),
     ..BuiltIn::new("acp", &AcpDriver)
 };

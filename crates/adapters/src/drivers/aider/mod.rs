@@ -45,7 +45,7 @@ const FLAGS: &str = "--no-pretty --no-stream --no-fancy-input --no-show-model-wa
     --no-detect-urls --no-check-update --no-analytics --no-auto-commits --no-dirty-commits --no-gitignore \
     --restore-chat-history";
 /// These beat the settings with which a repository's `.aider.conf.yml` or `.env` would name a command to run.
-const NO_COMMANDS: &str =
+const NO_COMMAND_FLAGS: &str =
     "--no-auto-test --no-auto-lint --no-notifications --load= --test-cmd= --lint-cmd=true";
 const MENTIONED_FILES: usize = 20;
 const MENTIONED_FILE_BYTES: u64 = 256 * 1024;
@@ -72,7 +72,7 @@ impl PerTurnProgram for Aider {
         let configs = Configs::read(&turn.cwd, &launch.env);
         let mut args = arguments(&call, &configs, &history, log.path());
         if !(configs.name_a_command() && trust::is_trusted(launch, link, |_| false)) {
-            args.extend(words(NO_COMMANDS));
+            args.extend(words(NO_COMMAND_FLAGS));
         }
         let mut process = call.spawn(args, &environment(&launch.env), "")?;
         link.emit(Event::Thread { id });
@@ -80,7 +80,7 @@ impl PerTurnProgram for Aider {
         while let Some(more) = process.read().await {
             transcript.push(&more);
             if transcript.has_unretryable_failure() {
-                process.end().await;
+                process.kill_all().await;
                 break;
             }
         }

@@ -54,13 +54,13 @@ pub struct Transcript<'a> {
     line: Vec<u8>,
     /// One for each call that has ended. That of a failed call is empty.
     replies: Vec<String>,
-    is_calling: bool,
+    in_model_call: bool,
 }
 
 impl<'a> Transcript<'a> {
     pub fn new(log: &'a File) -> Self {
         let (stdout, line, replies) = Default::default();
-        Self { stdout, log: BufReader::new(log.take(LOG_BYTES)), line, replies, is_calling: false }
+        Self { stdout, log: BufReader::new(log.take(LOG_BYTES)), line, replies, in_model_call: false }
     }
 
     pub fn push(&mut self, stdout: &str) {
@@ -71,7 +71,7 @@ impl<'a> Transcript<'a> {
     /// Whether aider is about to wait in vain: for a sign-in in a browser, or for a retry without money.
     pub fn has_unretryable_failure(&self) -> bool {
         let lasts = |Failure { kind, .. }| kind.stalls_product() || kind == FailureKind::Quota;
-        !self.is_calling && self.complaint().is_some_and(lasts)
+        !self.in_model_call && self.complaint().is_some_and(lasts)
     }
 
     /// Logs what happened. Gives the answer, and why the turn failed if it did.
@@ -99,11 +99,11 @@ impl<'a> Transcript<'a> {
         while self.log.read_until(b'\n', &mut self.line).is_ok() && self.line.ends_with(b"\n") {
             let line = String::from_utf8_lossy(&self.line);
             if line.starts_with("TO LLM ") {
-                self.is_calling = true;
+                self.in_model_call = true;
             } else if line.starts_with("LLM RESPONSE ") {
-                self.is_calling = false;
+                self.in_model_call = false;
                 self.replies.push(String::new());
-            } else if let Some(reply) = self.replies.last_mut().filter(|_| !self.is_calling) {
+            } else if let Some(reply) = self.replies.last_mut().filter(|_| !self.in_model_call) {
                 reply.push_str(line.strip_prefix("ASSISTANT ").unwrap_or_default());
             }
             self.line.clear();

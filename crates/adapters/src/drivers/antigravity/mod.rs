@@ -13,7 +13,7 @@ use super::{
     BuiltIn,
     command::{
         CommandWorker, Invocation, PerTurnProgram, failure, json_path,
-        output::{Format, Output, OutputReader},
+        output::{Format, OutputReader, OutputSpec},
     },
     endpoint_vars, named_models,
     program_query::ProgramQuery,
@@ -157,9 +157,9 @@ fn arguments(turn: &Turn, authority: Authority, is_confined: bool) -> Vec<String
     args.into_iter().map(str::to_owned).collect()
 }
 
-fn output() -> Output {
+fn output() -> OutputSpec {
     let [session, text, error] = ["conversation_id", "response", "error"].map(|path| Some(path.to_owned()));
-    Output { format: Format::Json, session, text, error, model: None, session_pattern: None }
+    OutputSpec { format: Format::Json, session, text, error, model: None, session_pattern: None }
 }
 
 /// The failures that only stderr tells apart. After its own timeout it even reports success.

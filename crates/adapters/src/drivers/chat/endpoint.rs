@@ -48,7 +48,7 @@ pub(super) fn endpoint(product: &Node) -> Endpoint {
     Endpoint {
         base_url: base_url(node.get("baseUrl").required()),
         key: key(&node),
-        model: node.get("model").plain_value(),
+        model: node.get("model").safe_argument(),
         system: node.get("system").text(),
         history_bytes: node.get("historyBytes").count(0..=limits::HISTORY_BYTES).unwrap_or(400_000),
         body: node.get("body").members().into_iter().map(field).collect(),

@@ -30,7 +30,7 @@ use super::{
 };
 
 pub const DRIVER: BuiltIn = BuiltIn {
-    parse_settings: |entry| entry.get("api").is_set().then(|| json!(endpoint::endpoint(entry))),
+    parse_settings: |entry| (!entry.value["api"].is_null()).then(|| json!(endpoint::endpoint(entry))),
     is_compiled: cfg!(feature = "chat"),
     ..BuiltIn::new("chat", &Chat)
 };

@@ -13,7 +13,7 @@ mod tests;
 mod transcript;
 mod turn_protocol;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use laneway_core::{
@@ -23,7 +23,7 @@ use laneway_core::{
         Account, Attach, OwnSandbox, Product, ProgramSearch, Sandbox, Traits, Turn, Vars, callback,
         environment::endpoints,
     },
-    ports::driver::{Driver, Launch, Link, McpServer, ProductEnv, Worker},
+    ports::driver::{Driver, GatewayCheck, Launch, Link, McpServer, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
@@ -83,7 +83,7 @@ impl Driver for ClaudeDriver {
         let bin = ProgramSearch { roots, depth: 2, ..on_path };
         let unwritable = &[".claude", ".mcp.json"];
         let own =
-            OwnSandbox { unwritable, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
+            OwnSandbox { unwritable, can_write_git: true, makes_login_files: true, ..OwnSandbox::default() };
         Traits {
             bin: Some(bin),
             attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
@@ -124,19 +124,14 @@ impl Driver for ClaudeDriver {
         Ok(entries.iter().filter_map(model).collect())
     }
 
-    fn check_gateway(
-        &self,
-        query: ProductEnv<'_>,
-        withheld: &[String],
-        cwd: Option<&Path>,
-    ) -> Result<(), Failure> {
+    fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure> {
         let mut effective = Value::Null;
         let names = [".claude/settings.local.json", ".claude/settings.json"];
-        let projects = cwd.iter().flat_map(|cwd| names.map(|name| cwd.join(name)));
-        for file in projects.chain([settings_file(query.env)]) {
+        let projects = start.cwd.iter().flat_map(|cwd| names.map(|name| cwd.join(name)));
+        for file in projects.chain([settings_file(start.env)]) {
             merge_missing(&mut effective, settings::json(&file));
         }
-        check_gateway(query, withheld, &effective)
+        check_gateway(start, &effective)
     }
 
     fn account(&self, env: &Vars) -> Account {
@@ -156,7 +151,7 @@ pub struct Claude {
 }
 
 /// The reply to a request, or else the failure with which Claude Code refused to start without its sandbox.
-type Reply = Result<Value, Failure>;
+type SandboxedReply = Result<Value, Failure>;
 
 #[async_trait]
 impl WarmProtocol for Claude {
@@ -183,7 +178,7 @@ impl WarmProtocol for Claude {
         let greeting = greeting?;
         pipe.version = greeting["claude_code_version"].as_str().map(str::to_owned);
         let mut settings = request(&mut pipe, json!({ "subtype": "get_settings" })).await??;
-        check_gateway(start.product_env(), &launch.withheld, &settings["effective"])?;
+        check_gateway(start.gateway_check(), &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
@@ -242,7 +237,7 @@ async fn spawn(
     env.0.extend(project.env.0.clone());
     if policy.shell == ShellAccess::Sandboxed && policy.authority == Authority::Workspace {
         let file = shell::start_file(start, files).await?;
-        env.0.insert(shell::VARIABLE.into(), file.to_string_lossy().into_owned());
+        env.0.insert(shell::ENV_FILE_VAR.into(), file.to_string_lossy().into_owned());
     } else if policy.shell == ShellAccess::Sandboxed {
         env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())));
     }
@@ -288,7 +283,7 @@ async fn add_mcp_server(pipe: &mut JsonPipe, launch: &Launch) -> Result<Option<S
 }
 
 /// Makes a control request before the first turn. A refusal reads as null.
-async fn request(pipe: &mut JsonPipe, request: Value) -> Result<Reply, Failure> {
+async fn request(pipe: &mut JsonPipe, request: Value) -> Result<SandboxedReply, Failure> {
     pipe.send(&message::control_request(request));
     let reply = pipe.expect(|line| match &*serde_json::from_str::<LineType<'_>>(line).ok()?.kind {
         "control_response" => {
@@ -322,13 +317,13 @@ pub fn state_file(env: &Vars) -> PathBuf {
 }
 
 /// Fails if Claude Code, with the `settings` that are in force, would send its login to a gateway.
-fn check_gateway(query: ProductEnv<'_>, withheld: &[String], settings: &Value) -> Result<(), Failure> {
+fn check_gateway(start: GatewayCheck<'_>, settings: &Value) -> Result<(), Failure> {
     if settings["apiKeyHelper"].is_string() {
         return Ok(());
     }
     let own = settings["env"].as_object().into_iter().flatten();
     let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-    endpoints::check(query.product, &query.env.0.clone().into_iter().chain(own).collect(), withheld)
+    endpoints::check(start.product, &start.env.0.clone().into_iter().chain(own).collect(), start.withheld)
 }
 
 fn has_flag(product: &Product, flag: &str) -> bool {
@@ -355,7 +350,11 @@ fn image_block(Image { media_type, base64 }: Image) -> Value {
 }
 
 /// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
-async fn ask_once(probe: &ProgramQuery<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
+async fn ask_once(
+    probe: &ProgramQuery<'_>,
+    mut settings: Value,
+    subtype: &str,
+) -> Result<SandboxedReply, Failure> {
     settings["disableAllHooks"] = true.into();
     let bare = words("--setting-sources user --strict-mcp-config --no-session-persistence --settings");
     let process = probe.spawn(&[words(BASE_ARGS), bare, vec![settings.to_string()]].concat())?;

@@ -47,7 +47,7 @@ pub enum ShellAccess {
 impl Policy {
     pub fn new(start: &StartContext<'_>) -> Self {
         let StartContext { launch, turn, .. } = start;
-        let mut guarded = vendor_sandbox::exposed_home(turn, launch);
+        let mut guarded = vendor_sandbox::home_to_guard(turn, launch);
         let editable = EditablePaths::new(start, []);
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
@@ -115,7 +115,7 @@ impl Policy {
                 && credentials::named_in(line, &self.guards.hidden, &turn.cwd, &Default::default()).is_some()
         };
         let denied = |line| Event::Denied { tool: "shell".into(), target: text::one_line(line, 300) };
-        vendor_sandbox::blocked_write(output).or_else(|| output.lines().find(names_hidden).map(denied))
+        vendor_sandbox::blocked_access(output).or_else(|| output.lines().find(names_hidden).map(denied))
     }
 
     /// The answer to a permission request. `path` is the file that the tool names.

@@ -41,7 +41,7 @@ const LOCAL: &str = ".claude/settings.local.json";
 /// The variable that names a program through which Claude Code runs every command line.
 const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 /// Claude Code takes what follows the last of these in that variable for the program's options.
-const OPTIONS_START: &str = " -";
+const PREFIX_ARGS_START: &str = " -";
 
 /// The lists in a project's settings that can only take something away.
 const RESTRICTIONS: [&[&str]; 8] = [
@@ -95,7 +95,7 @@ pub fn start_options(start: &StartContext<'_>, files: &WorkerFiles) -> Result<St
         let root = files.path().join("project");
         files.write(&format!("project/{SHARED}"), &restrictions(&own).to_string())?;
         flag("--project-config-root", &root.to_string_lossy());
-        if cfg!(unix) && !root.to_string_lossy().contains(OPTIONS_START) {
+        if cfg!(unix) && !root.to_string_lossy().contains(PREFIX_ARGS_START) {
             let prefix = files.write_program("prefix", &shell_prefix(start, &root))?;
             env.0.insert(PREFIX.into(), prefix.to_string_lossy().into_owned());
         }
@@ -114,7 +114,7 @@ fn shell_prefix(StartContext { launch, turn, .. }: &StartContext<'_>, root: &Pat
     let [root, cwd] = [root, &turn.cwd].map(|path| text::shell_word(&path.to_string_lossy()));
     let run = match launch.env.get(PREFIX) {
         Some(theirs) => {
-            let (program, options) = theirs.split_at(theirs.rfind(OPTIONS_START).unwrap_or(theirs.len()));
+            let (program, options) = theirs.split_at(theirs.rfind(PREFIX_ARGS_START).unwrap_or(theirs.len()));
             text::shell_word(program) + options
         }
         None => r#""$shell" -c"#.into(),

@@ -17,7 +17,7 @@ use crate::drivers::warm::{JsonPipe, QUOTA_READ_TIMEOUT, QuotaAge};
 
 const REQUEST_ID: &str = "plan";
 /// How the list of models marks those that the plan does not pay for.
-const CREDIT_MARKS: [&str; 2] = ["draws from usage credits", "requires usage credits"];
+const CREDIT_PHRASES: [&str; 2] = ["draws from usage credits", "requires usage credits"];
 
 #[derive(Default)]
 pub struct QuotaReader {
@@ -46,7 +46,7 @@ impl QuotaReader {
         let aliases = entries.clone().filter_map(alias).collect();
         let is_marked = entries.filter(|entry| entry["resolvedModel"] == model).any(|entry| {
             let description = entry["description"].as_str().unwrap_or_default().to_lowercase();
-            CREDIT_MARKS.iter().any(|mark| description.contains(mark))
+            CREDIT_PHRASES.iter().any(|mark| description.contains(mark))
         });
         let model = if is_fast { format!("{model} (fast)") } else { model.to_owned() };
         Self { model, is_charged: is_on_plan && (is_fast || is_marked), aliases, ..Self::default() }
@@ -90,7 +90,7 @@ impl QuotaReader {
     }
 
     /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
-    /// If that has just `subagent` a subagent, the request may be of either.
+    /// If that has just called a `subagent`, the request may be of either.
     pub fn hear_event(
         &mut self,
         event: &RateLimitEvent,

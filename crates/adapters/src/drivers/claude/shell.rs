@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The variable that names the file which its shell reads before each command.
-pub const VARIABLE: &str = "CLAUDE_ENV_FILE";
+pub const ENV_FILE_VAR: &str = "CLAUDE_ENV_FILE";
 
 /// Writes that file.
 pub async fn start_file(start: &StartContext<'_>, files: &WorkerFiles) -> Result<PathBuf, Failure> {
@@ -24,7 +24,7 @@ pub async fn start_file(start: &StartContext<'_>, files: &WorkerFiles) -> Result
         "export \"GIT_CONFIG_KEY_${{GIT_CONFIG_COUNT:=0}}=core.excludesFile\" \"GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT\"={ignore_file}\n\
          export GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))\n"
     );
-    script.extend(start.launch.env.get(VARIABLE).map(shell_start::include));
+    script.extend(start.launch.env.get(ENV_FILE_VAR).map(shell_start::include));
     files.write("start.sh", &script)
 }
 

@@ -22,7 +22,7 @@ pub struct Tasks {
     /// The tasks that ended between turns. Claude Code is about to start a turn that reports them.
     unreported: Vec<Task>,
     /// How many there have been, and how many turns they have started.
-    count: usize,
+    ever_started: usize,
     turns: usize,
     pub is_in_turn: bool,
     /// Claude Code is idle only once its subagents have ended and it has no turn left to take.
@@ -33,7 +33,7 @@ pub struct Tasks {
 impl Tasks {
     pub fn replace(&mut self, mut live: Vec<Task>) {
         live.retain(|task| !task.ambient);
-        self.count +=
+        self.ever_started +=
             live.iter().filter(|task| self.live.iter().all(|it| it.task_id != task.task_id)).count();
         let before = std::mem::replace(&mut self.live, live);
         if !self.is_in_turn && !self.is_stopping {
@@ -50,12 +50,12 @@ impl Tasks {
     /// Counts a turn that a task has started. Says whether that was the last which they may start.
     pub fn count_turn_hits_limit(&mut self) -> bool {
         self.turns += 1;
-        !self.is_stopping && self.turns >= self.count + SPARE_TURNS
+        !self.is_stopping && self.turns >= self.ever_started + SPARE_TURNS
     }
 
     /// A job without tasks does not wait for the state, which comes after the result.
     pub fn keep_model_busy(&self) -> bool {
-        self.count > 0 && !self.is_idle
+        self.ever_started > 0 && !self.is_idle
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -2,7 +2,7 @@ use laneway_core::{Authority, Timestamp, model::AttemptSummary};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::drivers::warm::replay::{SummarizingLink, built_in, capture, turn};
+use crate::drivers::warm::replay::{SummarizingLink, built_in, recorded_lines, turn};
 
 /// The answer and the failure, if the lines end the turn, and the sum of the events.
 fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary) {
@@ -30,7 +30,7 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary)
 }
 
 fn recorded(name: &str) -> Vec<String> {
-    capture(&format!("claude/{name}"))
+    recorded_lines(&format!("claude/{name}"))
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub struct ClaudeTurn<'a> {
     /// The model of the subagent that it has called, until another speaks.
     subagent_model: Option<String>,
     /// Whether the last thing in the turn was a text of its own model's.
-    has_spoken_last: bool,
+    ends_in_text: bool,
     /// The calls whose refusal has been reported. The result lists them again.
     denied: BTreeSet<String>,
 }
@@ -66,7 +66,7 @@ impl<'a> ClaudeTurn<'a> {
             model: None,
             last_model: None,
             subagent_model: None,
-            has_spoken_last: false,
+            ends_in_text: false,
             denied,
         }
     }
@@ -89,7 +89,7 @@ impl<'a> ClaudeTurn<'a> {
             "system" => self.on_system(from_str(line)?, io),
             "assistant" => self.on_assistant(from_str(line)?, io),
             "user" => {
-                self.has_spoken_last = false;
+                self.ends_in_text = false;
                 let blocks = match from_str::<ChatMessage<'_>>(line) {
                     Err(_) if message::is_plain_text(line) => return Ok(()),
                     speech => speech?.message.content,
@@ -182,7 +182,7 @@ impl<'a> ClaudeTurn<'a> {
             self.uncounted.extend(speech.message.id.zip(speech.message.usage.map(Usage::from)));
         }
         for Block { kind, text, id, name, input, .. } in speech.message.content {
-            self.has_spoken_last = is_main && kind == "text";
+            self.ends_in_text = is_main && kind == "text";
             match &*kind {
                 "text" if is_main => {
                     io.emit(Event::Text { text: excerpt(&text.0) });
@@ -251,7 +251,7 @@ impl<'a> ClaudeTurn<'a> {
             (true, _) => self.has_result = true,
             // A background task has reported, and the model has had more to say.
             (false, true) => {
-                io.answer.reopen();
+                io.answer.allow_rewrite();
                 if self.tasks.count_turn_hits_limit() {
                     warn_of_stopped(&self.running(), io.link);
                     self.stop_background_work(io);
@@ -317,7 +317,7 @@ impl TurnProtocol for ClaudeTurn<'_> {
 
     fn is_concluding(&self) -> bool {
         let has_tasks = self.tasks.keep_model_busy() || !self.tasks.names().is_empty();
-        self.has_spoken_last && self.pending.len() <= 1 && !has_tasks
+        self.ends_in_text && self.pending.len() <= 1 && !has_tasks
     }
 
     fn finish(self, io: &mut TurnIo) -> Option<Failure> {

@@ -30,7 +30,7 @@ use laneway_core::{
         Account, Attach, OwnSandbox, Product, ProgramSearch, QuotaReading, Sandbox, Traits, Turn, Vars,
         callback, environment::endpoints,
     },
-    ports::driver::{Driver, Launch, Link, McpServer, ProductEnv, Worker},
+    ports::driver::{Driver, GatewayCheck, Launch, Link, McpServer, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ pub const DRIVER: BuiltIn = BuiltIn {
 pub const LOGIN_FILE: &str = "auth.json";
 
 /// Codex takes a few milliseconds to record a setting, and the keeper gives a worker a second to end.
-const SETTING_PATIENCE: Duration = Duration::from_millis(300);
+const PROFILE_RESET_WAIT: Duration = Duration::from_millis(300);
 
 struct CodexDriver;
 
@@ -139,24 +139,20 @@ impl Driver for CodexDriver {
 
     /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It
     /// takes no address from a variable.
-    fn check_gateway(
-        &self,
-        query: ProductEnv<'_>,
-        withheld: &[String],
-        _: Option<&Path>,
-    ) -> Result<(), Failure> {
-        let config = read_toml(&codex_home(query.env).join("config.toml"), &[]);
+    fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure> {
+        let GatewayCheck { product, env, withheld, .. } = start;
+        let config = read_toml(&codex_home(env).join("config.toml"), &[]);
         let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
         let is_openai = matches!(setting("model_provider"), None | Some("openai"));
         let has_gateway = setting("openai_base_url").is_some_and(|url| endpoint_vars::OPENAI.is_gateway(url));
-        let has_key = query.env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
+        let has_key = env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
         if !(is_openai && has_gateway && has_key) {
             return Ok(());
         }
         let message = format!(
             "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
              address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
-            endpoints::pass_env_line(query.product, CODEX_KEY)
+            endpoints::pass_env_line(product, CODEX_KEY)
         );
         Err(Failure::new(FailureKind::KeyWithheld, message))
     }
@@ -195,12 +191,12 @@ impl WarmProtocol for Codex {
     async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure> {
         let StartContext { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
-        CodexDriver.check_gateway(start.product_env(), &launch.withheld, None)?;
-        let mut pipe = spawn(start.program, project::arguments(launch), start.product_env())?;
+        CodexDriver.check_gateway(start.gateway_check())?;
+        let mut pipe = spawn(start.program, project::trust_args(launch), start.product_env())?;
         link.emit(Event::Worker { pid: pipe.process.pid });
         initialize(&mut pipe).await?;
 
-        let opening = project::thread_settings(start, &mut pipe).await?;
+        let opening = project::read_settings(start, &mut pipe).await?;
         let (mut params, files) = (thread_params(start), WorkerFiles::new(&launch.home, &launch.env));
         policy::confine(&mut params, start, &opening, &files)?;
         params["cwd"] = opening.cwd.to_string_lossy().into();
@@ -265,7 +261,7 @@ impl WarmProtocol for Codex {
         if let Some(profile) = policy::built_in_profile(self.authority).filter(|_| self.requests > 0) {
             let params = json!({ "threadId": self.thread, "permissions": profile });
             let update = call(pipe, "thread/settings/update", params);
-            let _ = tokio::time::timeout(SETTING_PATIENCE, update).await;
+            let _ = tokio::time::timeout(PROFILE_RESET_WAIT, update).await;
         }
     }
 }

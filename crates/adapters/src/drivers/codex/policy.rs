@@ -54,7 +54,7 @@ pub fn confine(
                 params["config"]["features.network_proxy"] = true.into();
                 profile["network"]["domains"] = domains(start, opening).into();
                 variables.extend(NO_TELEMETRY.map(owned));
-                variables.extend(start_files(start, files)?);
+                variables.extend(rc_files(start, files)?);
             }
         }
     }
@@ -98,7 +98,7 @@ fn add_paths(rules: &mut Value, StartContext { launch, turn, .. }: &StartContext
             *rule = access.into();
         }
     };
-    for path in vendor_sandbox::exposed_home(turn, launch).iter().chain(&launch.guards.frozen) {
+    for path in vendor_sandbox::home_to_guard(turn, launch).iter().chain(&launch.guards.frozen) {
         add(path, "read");
     }
     for (key, path) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")] {
@@ -163,10 +163,7 @@ fn users_profiles(config: &Value) -> impl DoubleEndedIterator<Item = &Value> {
 }
 
 /// Has `bash` and `zsh` read [`shell_start`] before each command, and gives the variables that do so.
-fn start_files(
-    start: &StartContext<'_>,
-    files: &WorkerFiles,
-) -> Result<[(&'static str, String); 2], Failure> {
+fn rc_files(start: &StartContext<'_>, files: &WorkerFiles) -> Result<[(&'static str, String); 2], Failure> {
     let env = &start.launch.env;
     // Shells within the command get the user's own values again.
     let restore = |name: &str| match env.get(name) {

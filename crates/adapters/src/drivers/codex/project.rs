@@ -40,7 +40,7 @@ impl ThreadSettings {
 }
 
 /// The arguments that have the process trust a project which Laneway's config trusts.
-pub fn arguments(launch: &Launch) -> Vec<String> {
+pub fn trust_args(launch: &Launch) -> Vec<String> {
     let Some(trust) = launch.trust.as_ref().filter(|trust| trust.project.is_trusted()) else {
         return Vec::new();
     };
@@ -49,10 +49,7 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
     vec!["-c".into(), format!(r#"projects={{ {root} = {{ trust_level = "trusted" }} }}"#)]
 }
 
-pub async fn thread_settings(
-    start: &StartContext<'_>,
-    pipe: &mut JsonPipe,
-) -> Result<ThreadSettings, Failure> {
+pub async fn read_settings(start: &StartContext<'_>, pipe: &mut JsonPipe) -> Result<ThreadSettings, Failure> {
     let StartContext { launch, turn, link, .. } = start;
     let own = call(pipe, "config/read", json!({})).await?["config"].take();
     let cwd = neutral_directory(&launch.home).to_owned();

@@ -17,7 +17,7 @@ pub struct Retries {
 
 impl Retries {
     /// Counts a notice, and says whether Codex may go on.
-    pub fn allow(&mut self, error: &TurnError) -> bool {
+    pub fn count_and_allow(&mut self, error: &TurnError) -> bool {
         // A server's error does not name the transport, but only on a WebSocket is the first retry not announced.
         if error.is_about_websockets() || (self.http == 0 && error.is_repeated_outage()) {
             self.websocket += 1;

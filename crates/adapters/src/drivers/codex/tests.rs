@@ -3,7 +3,7 @@ use std::{fs, io::Write, time::Duration};
 use laneway_core::{Timestamp, model::AttemptSummary};
 
 use super::*;
-use crate::drivers::warm::replay::{SummarizingLink, capture, turn};
+use crate::drivers::warm::replay::{SummarizingLink, recorded_lines, turn};
 
 fn codex() -> Codex {
     Codex { plan: QuotaReader::new(None), authority: Authority::Workspace, ..Codex::default() }
@@ -11,7 +11,8 @@ fn codex() -> Codex {
 
 /// Plays a recording turn by turn. Each gives its answer, its failure and the sum of its events.
 fn play(name: &str) -> Vec<(String, Option<Failure>, AttemptSummary)> {
-    let rows: Vec<Value> = capture(&format!("codex/{name}")).iter().map(|it| it.parse().unwrap()).collect();
+    let rows: Vec<Value> =
+        recorded_lines(&format!("codex/{name}")).iter().map(|it| it.parse().unwrap()).collect();
     let (mut codex, turn) = (codex(), turn());
     let turns = rows.chunk_by(|_, next| next["send"].is_null()).map(|rows| {
         codex.thread = rows[0]["send"]["params"]["threadId"].as_str().unwrap().into();
@@ -100,7 +101,7 @@ fn rollouts_give_the_newest_reading_that_has_numbers() {
         file.unwrap().write_all(text.as_bytes()).unwrap();
     };
     let record = |minutes_ago, percent: Option<f64>| {
-        let mut record: Value = capture("codex/rollout")[0].parse().unwrap();
+        let mut record: Value = recorded_lines("codex/rollout")[0].parse().unwrap();
         record["timestamp"] = now.before(Duration::from_mins(minutes_ago)).to_string().into();
         for window in ["primary", "secondary"] {
             record["payload"]["rate_limits"][window]["used_percent"] = percent.into();

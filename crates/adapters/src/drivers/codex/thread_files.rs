@@ -28,7 +28,7 @@ const TURN_TAIL_BYTES: u64 = 4 * 1024 * 1024;
 /// How long a directory's choice of files holds. Adding to a file does not show on its directory.
 const LISTING_LIFE: Duration = Duration::from_secs(30);
 /// A file system's clock ticks coarsely, so two changes this close can have one time.
-const TICK: Duration = Duration::from_millis(20);
+const MTIME_GRAIN: Duration = Duration::from_millis(20);
 
 /// What has been read of the rollouts so far, by Codex's home and by day.
 static ROLLOUT_CACHE: Mutex<BTreeMap<PathBuf, BTreeMap<String, DayDirectory>>> = Mutex::new(BTreeMap::new());
@@ -76,7 +76,7 @@ pub fn newest_reading(env: &Vars) -> Option<QuotaReading> {
 impl DayDirectory {
     fn list(&mut self, directory: &Path, now: Timestamp) {
         let Some((_, changed)) = stat(directory) else { return self.files.clear() };
-        if changed + TICK < self.listed && now.since(self.listed) < LISTING_LIFE {
+        if changed + MTIME_GRAIN < self.listed && now.since(self.listed) < LISTING_LIFE {
             return;
         }
         let mut paths: Vec<_> =
@@ -96,7 +96,7 @@ impl Rollout {
     /// Reads what was added, unless that is too old to beat a reading from `best`.
     fn catch_up(&mut self, path: &Path, best: Option<Timestamp>) {
         let Some((length, changed)) = stat(path) else { return };
-        if length == self.length || best.is_some_and(|best| changed + TICK < best) {
+        if length == self.length || best.is_some_and(|best| changed + MTIME_GRAIN < best) {
             return;
         }
         if length < self.length {
@@ -153,12 +153,12 @@ fn denial(result: &str) -> Option<Event> {
         return Some(Event::Denied { tool: "network".into(), target: host.trim_matches(['\\', '"']).into() });
     }
     if let Ok(result) = serde_json::from_str::<Value>(result) {
-        return vendor_sandbox::blocked_write(result["output"].as_str()?)
+        return vendor_sandbox::blocked_access(result["output"].as_str()?)
             .filter(|_| result["exit_code"] != 0);
     }
     let (header, output) = result.split_once("Output:\n")?;
     let code = header.lines().find_map(|line| line.strip_prefix("Process exited with code "))?;
-    vendor_sandbox::blocked_write(output).filter(|_| code != "0")
+    vendor_sandbox::blocked_access(output).filter(|_| code != "0")
 }
 
 fn stat(path: &Path) -> Option<(u64, Timestamp)> {

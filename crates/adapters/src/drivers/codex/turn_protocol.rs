@@ -70,7 +70,7 @@ pub struct CodexTurn<'a> {
     is_interrupted: bool,
     /// Our messages that Codex has not shown to the model yet, and whether one that it has shown is unanswered.
     unheard: usize,
-    owes_reply: bool,
+    model_owes_reply: bool,
     last_steer: Option<String>,
     /// Whether the last thing that the model said was meant as its answer.
     concluding: bool,
@@ -107,7 +107,7 @@ impl<'a> CodexTurn<'a> {
             has_heard_prompt: false,
             is_interrupted: false,
             unheard: 0,
-            owes_reply: false,
+            model_owes_reply: false,
             last_steer: None,
             concluding: false,
             failure: None,
@@ -189,7 +189,7 @@ impl<'a> CodexTurn<'a> {
         let result: Params<'_> = parse(reply.result).unwrap_or_default();
         match (awaited, &reply.error, result.turn) {
             (PendingRequest::Turn, None, Some(turn)) => {
-                self.adopt(&turn.id, &self.codex.thread.clone());
+                self.track_turn(&turn.id, &self.codex.thread.clone());
             }
             (PendingRequest::Turn, Some(error), _) => io.abandon(error.failure()),
             (PendingRequest::Turn, None, None) => {
@@ -203,7 +203,7 @@ impl<'a> CodexTurn<'a> {
     }
 
     /// Says whether the turn is new.
-    fn adopt(&mut self, turn: &str, thread: &str) -> bool {
+    fn track_turn(&mut self, turn: &str, thread: &str) -> bool {
         self.turns.insert(turn.to_owned())
             && self.running.insert(turn.to_owned(), thread.to_owned()).is_none()
     }
@@ -243,7 +243,7 @@ impl<'a> CodexTurn<'a> {
             }
             ("hook/completed", Params { run: Some(run), .. }) if is_ours && in_thread => {
                 let Some(reason) = run.objection() else { return };
-                (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), !self.concluding);
+                (self.unheard, self.model_owes_reply) = (self.unheard.saturating_sub(1), !self.concluding);
                 self.last_steer = self.last_steer.take().map(|_| GO_ON.to_owned());
                 if self.has_heard_prompt {
                     io.warn(blocked_steer(&reason));
@@ -281,13 +281,13 @@ impl<'a> CodexTurn<'a> {
     }
 
     fn on_start(&mut self, turn: &str, thread: &str, io: &mut TurnIo) {
-        if !self.adopt(turn, thread) {
+        if !self.track_turn(turn, thread) {
             return;
         }
         if thread != self.codex.thread {
             self.background.begin_subagent_turn(thread);
         } else if !self.awaited.values().any(|it| *it == PendingRequest::Turn) {
-            io.answer.reopen();
+            io.answer.allow_rewrite();
             self.concluding = false;
         }
         self.goal_turns += u32::from(self.background.goals.contains_key(thread));
@@ -322,7 +322,7 @@ impl<'a> CodexTurn<'a> {
             return self.ask(item.text.0, None, io);
         }
         io.emit(Event::Text { text: excerpt(&item.text.0) });
-        self.owes_reply = false;
+        self.model_owes_reply = false;
         let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
         if !(is_aside && self.concluding) {
             (io.answer.latest, self.concluding) = (item.text.0, !is_aside);
@@ -337,7 +337,7 @@ impl<'a> CodexTurn<'a> {
         let in_thread = thread == self.codex.thread;
         match &*item.kind {
             "userMessage" if in_thread => {
-                (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), true);
+                (self.unheard, self.model_owes_reply) = (self.unheard.saturating_sub(1), true);
                 self.has_heard_prompt = true;
                 if take(&mut self.concluding) {
                     io.answer.conclude();
@@ -380,7 +380,7 @@ impl<'a> CodexTurn<'a> {
     }
 
     fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, io: &mut TurnIo) {
-        if self.retries.entry(thread.to_owned()).or_default().allow(error) {
+        if self.retries.entry(thread.to_owned()).or_default().count_and_allow(error) {
             io.warn(format!("a request failed and was retried: {}", error.cause()));
         } else if thread == self.codex.thread {
             io.abandon(self.explain(error));
@@ -459,7 +459,7 @@ impl TurnProtocol for CodexTurn<'_> {
         if self.is_over()
             && let Some(steer) = self.last_steer.take()
             && self.failure.is_none()
-            && (self.unheard > 0 || self.owes_reply)
+            && (self.unheard > 0 || self.model_owes_reply)
         {
             self.say(&steer, &[], io);
         }
@@ -491,7 +491,7 @@ impl TurnProtocol for CodexTurn<'_> {
             Some(request) => io.send(request.reply(&text)),
             None => {
                 // What the model said without the answer is not its last word.
-                io.answer.reopen();
+                io.answer.allow_rewrite();
                 self.steer(text, io);
             }
         }
@@ -505,7 +505,7 @@ impl TurnProtocol for CodexTurn<'_> {
     }
 
     fn is_concluding(&self) -> bool {
-        let has_more = self.unheard > 0 || self.owes_reply || !self.questions.is_empty();
+        let has_more = self.unheard > 0 || self.model_owes_reply || !self.questions.is_empty();
         let is_quiet = !self.background.keeps_model_busy() && self.background.names().is_empty();
         self.concluding && !has_more && is_quiet
     }

@@ -2,7 +2,7 @@
 
 use laneway_core::{Failure, FailureKind, base::text, model::Turn};
 
-use super::output::{Format, Output, ParsedOutput};
+use super::output::{Format, OutputSpec, ParsedOutput};
 
 /// The first row that matches decides.
 const PHRASES: [(FailureKind, &[&str]); 4] = [
@@ -36,7 +36,7 @@ const PHRASES: [(FailureKind, &[&str]); 4] = [
 ];
 
 /// The failure, if there is one.
-pub fn of(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> {
+pub fn of(said: &ParsedOutput, output: &OutputSpec, turn: &Turn) -> Option<Failure> {
     let mut rows =
         PHRASES.into_iter().filter(|(kind, _)| *kind != FailureKind::ThreadLost || turn.thread.is_some());
     if let Some(error) = &said.error {
@@ -66,12 +66,12 @@ fn guessed_kind(error: &str) -> FailureKind {
     }
 }
 
-fn no_answer(said: &ParsedOutput, output: &Output) -> String {
+fn no_answer(said: &ParsedOutput, output: &OutputSpec) -> String {
     let opening = text::one_line(&said.stdout_start, 200);
     let format = if output.format == Format::Jsonl { "jsonl" } else { "json" };
     match &output.text {
         _ if opening.is_empty() || output.format == Format::Text => "the worker printed no answer".into(),
-        _ if !said.parsed => {
+        _ if !said.has_json => {
             format!("the recipe's `output.format` is {format}, but the worker printed: {opening}")
         }
         Some(path) => format!("the worker's output has no text at `{path}` (`output.text`): {opening}"),

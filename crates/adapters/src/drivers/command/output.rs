@@ -22,13 +22,13 @@ use crate::drivers::{
 /// How long a program may go on in silence after it has printed its one JSON result.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
 /// How far into plain text the thread's id is looked for before the end.
-const EARLY_BYTES: usize = 256 * 1024;
+const ID_SEARCH_BYTES: usize = 256 * 1024;
 const OPENING_BYTES: usize = 200;
 const DOCUMENT_BYTES: usize = limits::ANSWER_BYTES * 3 / 2;
 
 /// How to read a program's stdout. The fields are dotted paths into its JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Output {
+pub struct OutputSpec {
     pub format: Format,
     /// The thread's id.
     pub session: Option<String>,
@@ -71,7 +71,7 @@ pub struct ParsedOutput {
     /// The recipe's `error` field.
     pub error: Option<String>,
     /// Whether any of stdout was JSON.
-    pub parsed: bool,
+    pub has_json: bool,
     /// How stdout began, to show when it cannot be read.
     pub stdout_start: String,
     /// How the program exited, unless that was cleanly or at our hands.
@@ -79,7 +79,7 @@ pub struct ParsedOutput {
 }
 
 pub struct OutputReader<'a, F> {
-    output: &'a Output,
+    output: &'a OutputSpec,
     /// Whether a thread's id is of any use.
     resumes: bool,
     /// Is shown each JSON value, for what dotted paths cannot say.
@@ -98,7 +98,7 @@ pub struct OutputReader<'a, F> {
 }
 
 impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
-    pub fn new(output: &'a Output, resumes: bool, link: &'a dyn Link, inspect: F) -> Self {
+    pub fn new(output: &'a OutputSpec, resumes: bool, link: &'a dyn Link, inspect: F) -> Self {
         Self {
             output,
             resumes,
@@ -128,7 +128,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
         let link = self.link;
         if !exited {
             link.warn("the worker printed its result and did not exit".into());
-            process.end().await;
+            process.kill_all().await;
         }
         let said = self.finish();
         if !said.answer.is_empty() {
@@ -150,9 +150,9 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
         let before = self.text.as_str().len();
         self.text.push(more);
         // Half a line could give half an id.
-        if let Some(newline) = more.rfind('\n').filter(|newline| before + newline < EARLY_BYTES) {
+        if let Some(newline) = more.rfind('\n').filter(|newline| before + newline < ID_SEARCH_BYTES) {
             let from = std::mem::replace(&mut self.searched, before + newline);
-            self.note_thread(self.search(&self.text.as_str()[from..self.searched]));
+            self.note_thread(self.find_thread_id(&self.text.as_str()[from..self.searched]));
         }
     }
 
@@ -164,7 +164,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
     fn finish(mut self) -> ParsedOutput {
         if self.output.format == Format::Text {
             let mut answer = std::mem::take(&mut self.text).finish();
-            self.note_thread(self.search(&answer));
+            self.note_thread(self.find_thread_id(&answer));
             answer.truncate(answer.trim_end().len());
             self.said.answer = answer;
         }
@@ -225,7 +225,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
             (self.said.answer, self.said.error) = (String::new(), None);
         }
         let field = |path: &Option<String>| json_path::string(json, path.as_ref()?);
-        self.said.parsed = true;
+        self.said.has_json = true;
         self.note_thread(field(&output.session));
         self.model = field(&output.model).filter(|name| is_safe_argument(name)).or(self.model.take());
         if let Some(error) = field(&output.error) {
@@ -237,7 +237,7 @@ impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
         true
     }
 
-    fn search(&self, text: &str) -> Option<String> {
+    fn find_thread_id(&self, text: &str) -> Option<String> {
         let pattern = self.output.session_pattern.as_ref().filter(|_| self.thread.is_none())?;
         pattern.capture(text).map(|id| id.trim().to_owned())
     }

@@ -45,7 +45,7 @@ impl LeftoverProcesses {
     /// Names and kills what a `worker` that has exited left running.
     pub async fn stop(worker: &Process, link: &dyn Link) {
         let Some(tag) = worker.tag.clone() else { return };
-        if tree::surely_none_since(&tag, worker.pid, worker.started.elapsed()) {
+        if tree::surely_no_tag_since(&tag, worker.pid, worker.started.elapsed()) {
             return;
         }
         if (Self { tag: Some(tag.clone()), own: HashSet::new() }).report(link).await {

@@ -92,7 +92,7 @@ impl JsonLines {
             self.line.push_str(&rest[..quote.unwrap_or(rest.len())]);
             rest = quote.map_or("", |at| &rest[at + 1..]);
             if quote.is_some() {
-                self.pass_quote();
+                self.push_quote();
             } else if let Some(string) = &mut self.string {
                 string.trim(&mut self.line);
             }
@@ -102,7 +102,7 @@ impl JsonLines {
         }
     }
 
-    fn pass_quote(&mut self) {
+    fn push_quote(&mut self) {
         match self.string.take() {
             Some(string) => string.finish(&mut self.line, "\\n"),
             None => {

@@ -49,7 +49,7 @@ pub(super) struct Process {
     pub exit: ProcessExit,
     /// Set by the exit: until when, and for how many more bytes, the pipes are read.
     linger: Option<(Instant, usize)>,
-    flooded: bool,
+    should_yield: bool,
     started: Instant,
     /// Whether what it has left running lives on after its exit, so that the owner can name that before ending it.
     pub spares_leftovers: bool,
@@ -84,7 +84,7 @@ impl Process {
             stderr: OutputPipe::new(stderr),
             exit: ProcessExit::of(program),
             linger: None,
-            flooded: false,
+            should_yield: false,
             started: Instant::now(),
             spares_leftovers: false,
         })
@@ -110,7 +110,7 @@ impl Process {
     /// The next piece of stdout, or `None` once the process has exited. Safe to use in `select!`.
     pub async fn read(&mut self) -> Option<String> {
         loop {
-            if std::mem::take(&mut self.flooded) {
+            if std::mem::take(&mut self.should_yield) {
                 tokio::task::yield_now().await;
             }
             let deadline = self.linger.map(|(deadline, _)| deadline);
@@ -129,17 +129,17 @@ impl Process {
                     self.linger = Some((Instant::now() + LINGER, LINGER_BYTES));
                 }
                 text = self.stdout.read(), if wanted && self.stdout.pipe.is_some() => {
-                    self.count(&text);
+                    self.note_output(&text);
                     return Some(text);
                 }
                 text = self.stderr.read(), if wanted && self.stderr.pipe.is_some() => {
-                    self.count(&text);
+                    self.note_output(&text);
                     self.exit.push_stderr(&text);
                 }
                 () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => {
                     (self.stdout.pipe, self.stderr.pipe) = (None, None);
                     if !self.spares_leftovers {
-                        self.end().await;
+                        self.kill_all().await;
                     }
                 }
             }
@@ -147,7 +147,7 @@ impl Process {
     }
 
     /// Kills it with all that it started, in its group or not.
-    pub async fn end(&mut self) {
+    pub async fn kill_all(&mut self) {
         self.tree.kill();
         if let Some(tag) = self.tag.clone() {
             // It fails only when the runtime is shutting down.
@@ -155,9 +155,9 @@ impl Process {
         }
     }
 
-    fn count(&mut self, text: &str) {
+    fn note_output(&mut self, text: &str) {
         // A pipe that is always ready would keep the runtime from ever seeing a cancel.
-        self.flooded = text.len() >= CHUNK_BYTES / 16;
+        self.should_yield = text.len() >= CHUNK_BYTES / 16;
         if let Some((_, bytes)) = &mut self.linger {
             *bytes = bytes.saturating_sub(text.len());
         }

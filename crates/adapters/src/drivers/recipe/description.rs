@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::Node,
     drivers::{
-        command::output::{Format, Output, Pattern},
+        command::output::{Format, OutputSpec, Pattern},
         locate,
     },
 };
@@ -25,7 +25,7 @@ pub struct Recipe {
     pub args: Vec<(Section, Vec<String>)>,
     /// Whether the prompt goes to stdin. Otherwise `{prompt}` points at its file.
     pub stdin: bool,
-    pub output: Output,
+    pub output: OutputSpec,
     pub models: Option<Models>,
     /// Where the recipe keeps its own state, and so may write although it is confined.
     #[serde(default)]
@@ -189,11 +189,11 @@ fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
     args
 }
 
-fn output(node: &Node) -> Output {
+fn output(node: &Node) -> OutputSpec {
     let formats = [("json", Format::Json), ("jsonl", Format::Jsonl), ("text", Format::Text)];
     let [session, text, error, model] = ["session", "text", "error", "model"].map(|key| node.get(key).text());
     let format = node.get("format").choice(&formats).unwrap_or(Format::Json);
-    Output { format, session, text, error, model, session_pattern: pattern(&node.get("sessionPattern")) }
+    OutputSpec { format, session, text, error, model, session_pattern: pattern(&node.get("sessionPattern")) }
 }
 
 fn models(node: &Node) -> Option<Models> {

@@ -42,7 +42,7 @@ impl Driver for Recipes {
         let attach = if attach.is_empty() {
             Attach::Refused(format!("`products.{}.attach` is not set", product.id))
         } else {
-            Attach::With { args: attach, home: None }
+            Attach::With { args: attach, home_var: None }
         };
         let vendors = endpoint_vars::read_by(product);
         Traits { bin: Some(bin), attach, sandbox: Sandbox::Os, state_dirs, vendors, ..Traits::default() }

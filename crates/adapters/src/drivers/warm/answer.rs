@@ -12,7 +12,7 @@ const MAX_SHORT_REPLY_BYTES: usize = 200;
 /// A turn's answer. A steer that comes after the model has concluded adds to it, and does not replace it.
 #[derive(Default)]
 pub struct Answer {
-    /// The answer before [`Self::reopen`].
+    /// The answer before [`Self::allow_rewrite`].
     earlier: String,
     concluded: String,
     /// The last thing that the model said.
@@ -33,13 +33,13 @@ impl Answer {
     }
 
     /// Lets what the model says next take the place of the answer so far.
-    pub fn reopen(&mut self) {
+    pub fn allow_rewrite(&mut self) {
         self.earlier = self.take_all();
     }
 
     /// Lets what the model says next be a new answer, or a [`BackgroundWorkReply`] that leaves the old one as it is.
     pub(super) fn expect_choice(&mut self) {
-        self.reopen();
+        self.allow_rewrite();
         self.expects_choice = true;
     }
 
@@ -123,7 +123,7 @@ mod tests {
             ("## RESULT a", "noted", "## RESULT a\n\nnoted"),
         ] {
             let mut answer = Answer { latest: earlier.into(), ..Answer::default() };
-            answer.reopen();
+            answer.allow_rewrite();
             answer.latest = later.into();
             assert_eq!(answer.finish(), expected);
         }

@@ -71,7 +71,7 @@ impl BackgroundWait {
         if running.is_empty() && self.news.is_empty() {
             return WaitReason::Nothing;
         }
-        let is_declined = self.read_choice(&mut io.answer, &running);
+        let is_declined = self.begin_due_wait(&mut io.answer, &running);
         let should_ask = match self.phase {
             WaitPhase::Short(until) if now < until && !running.is_empty() && !is_declined => {
                 return WaitReason::Commands(until);
@@ -96,7 +96,7 @@ impl BackgroundWait {
     }
 
     /// Begins the wait that is due, if none has begun. Says whether the model has declined to wait.
-    fn read_choice(&mut self, answer: &mut Answer, running: &[String]) -> bool {
+    fn begin_due_wait(&mut self, answer: &mut Answer, running: &[String]) -> bool {
         let (choice, is_same) = match &self.phase {
             WaitPhase::Unbegun => (None, false),
             WaitPhase::Asked(named) => (answer.take_choice(), running.iter().all(|it| named.contains(it))),

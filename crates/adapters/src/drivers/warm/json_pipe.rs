@@ -43,7 +43,7 @@ impl JsonPipe {
     pub async fn close(&mut self) {
         self.process.close_stdin();
         let _ = timeout(GRACE, async { while self.process.read().await.is_some() {} }).await;
-        self.process.end().await;
+        self.process.kill_all().await;
     }
 
     /// Skips lines until `pick` takes one. For use before the first turn.

@@ -25,7 +25,7 @@ use laneway_core::{
         text::{self, is_safe_argument},
     },
     model::{ModelOptions, Outcome, Product, Turn},
-    ports::driver::{Abilities, Launch, Link, ProductEnv, Worker},
+    ports::driver::{Abilities, GatewayCheck, Launch, Link, ProductEnv, Worker},
 };
 
 use self::{answer::Answer, turn_loop::follow};
@@ -126,6 +126,11 @@ pub struct StartContext<'a> {
 }
 
 impl StartContext<'_> {
+    pub fn gateway_check(&self) -> GatewayCheck<'_> {
+        let Launch { product, env, withheld, .. } = self.launch;
+        GatewayCheck { product, env, withheld, cwd: None }
+    }
+
     pub fn product_env(&self) -> ProductEnv<'_> {
         ProductEnv { product: &self.launch.product, env: &self.launch.env, home: &self.launch.home }
     }
@@ -175,7 +180,7 @@ pub fn subagent_text(name: &str, text: &str) -> String {
 
 pub struct WarmWorker<D> {
     launch: Launch,
-    session: Option<WarmProcess<D>>,
+    warm_process: Option<WarmProcess<D>>,
 }
 
 /// A process, and the settings that it was started with. Products keep some settings from turn to turn and
@@ -189,7 +194,7 @@ struct WarmProcess<D> {
     blank: bool,
     fixed: FixedSettings,
     /// The product and its version, for people.
-    program: String,
+    name: String,
     leftovers: LeftoverProcesses,
     stable_out_dir: Option<StableOutDir>,
     // This is last, so that it is dropped after the process.
@@ -199,27 +204,27 @@ struct WarmProcess<D> {
 /// The working directory, the lane's `jobs` and the model's options, none of which a process can change.
 type FixedSettings = (PathBuf, PathBuf, ModelOptions);
 
-fn fixed_by(turn: &Turn) -> FixedSettings {
+fn fixed_settings(turn: &Turn) -> FixedSettings {
     (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone())
 }
 
 impl<D: WarmProtocol> WarmWorker<D> {
     pub fn boxed(launch: &Launch) -> Box<dyn Worker> {
-        Box::new(Self { launch: launch.clone(), session: None })
+        Box::new(Self { launch: launch.clone(), warm_process: None })
     }
 
-    async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut WarmProcess<D>, Failure> {
+    async fn warm_process(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut WarmProcess<D>, Failure> {
         if let Some(image) = turn.options.images.iter().find(|image| !image.is_file()) {
             return Err(Failure::new(FailureKind::Error, format!("the image {} is gone", image.display())));
         }
-        if !self.session.as_mut().is_some_and(|session| session.fits(turn)) {
+        if !self.warm_process.as_mut().is_some_and(|warm_process| warm_process.fits(turn)) {
             self.retire().await;
         }
-        let session = match self.session.take() {
-            Some(session) => session,
+        let warm_process = match self.warm_process.take() {
+            Some(warm_process) => warm_process,
             None => self.open(turn, link).await?,
         };
-        Ok(self.session.insert(session))
+        Ok(self.warm_process.insert(warm_process))
     }
 
     async fn open(&self, turn: &Turn, link: &dyn Link) -> Result<WarmProcess<D>, Failure> {
@@ -242,10 +247,10 @@ impl<D: WarmProtocol> WarmWorker<D> {
         if !is_safe_argument(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
-        let (blank, fixed, label) = (turn.thread.is_none(), fixed_by(turn), &launch.product.label);
-        let program = pipe.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
+        let (blank, fixed, label) = (turn.thread.is_none(), fixed_settings(turn), &launch.product.label);
+        let name = pipe.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
         let leftovers = LeftoverProcesses::before_first_prompt(pipe.process.pid, &launch.env).await;
-        Ok(WarmProcess { pipe, protocol, thread, blank, fixed, program, leftovers, stable_out_dir, guard })
+        Ok(WarmProcess { pipe, protocol, thread, blank, fixed, name, leftovers, stable_out_dir, guard })
     }
 }
 
@@ -256,8 +261,8 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
-        let warm = self.session.as_ref().map(|session| session.pipe.process.pid);
-        let WarmProcess { pipe, protocol, .. } = self.session(turn, link).await?;
+        let warm = self.warm_process.as_ref().map(|warm_process| warm_process.pipe.process.pid);
+        let WarmProcess { pipe, protocol, .. } = self.warm_process(turn, link).await?;
         let pid = pipe.process.pid;
         // A new process has been announced already, as soon as it was started.
         if warm == Some(pid) {
@@ -268,16 +273,16 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     fn model(&self) -> Option<String> {
-        self.session.as_ref()?.protocol.model()
+        self.warm_process.as_ref()?.protocol.model()
     }
 
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
-        let session = match self.session(turn, link).await {
-            Ok(session) => session,
+        let warm_process = match self.warm_process(turn, link).await {
+            Ok(warm_process) => warm_process,
             Err(failure) => return failure.into(),
         };
-        let (outcome, reusable) = session.run(turn, link).await;
-        session.protocol.end_turn();
+        let (outcome, reusable) = warm_process.run(turn, link).await;
+        warm_process.protocol.end_turn();
         // A process may hold on to a login that a person is about to replace.
         if !reusable || outcome.failure.as_ref().is_some_and(|failure| failure.kind.stalls_product()) {
             self.retire().await;
@@ -286,7 +291,7 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn wait_for_stray_action(&mut self) -> &'static str {
-        while let Some(WarmProcess { pipe, .. }) = &mut self.session
+        while let Some(WarmProcess { pipe, .. }) = &mut self.warm_process
             && let Some(line) = pipe.receive().await
         {
             match line.ok().and_then(|line| D::IDLE_VIOLATION_IN(&line)) {
@@ -301,17 +306,17 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn retire(&mut self) {
-        let Some(WarmProcess { pipe, protocol, .. }) = &mut self.session else { return };
+        let Some(WarmProcess { pipe, protocol, .. }) = &mut self.warm_process else { return };
         protocol.before_close(pipe).await;
         pipe.close().await;
-        self.session = None;
+        self.warm_process = None;
     }
 }
 
 impl<D: WarmProtocol> WarmProcess<D> {
     fn fits(&mut self, turn: &Turn) -> bool {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
-            && self.fixed == fixed_by(turn)
+            && self.fixed == fixed_settings(turn)
             && self.pipe.process.is_running()
             && !self.protocol.is_outdated()
             && self.stable_out_dir.as_ref().is_none_or(StableOutDir::is_free)
@@ -320,8 +325,8 @@ impl<D: WarmProtocol> WarmProcess<D> {
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { pipe, program, stable_out_dir, .. } = self;
-        let mut io = TurnIo::new(link, program);
+        let Self { pipe, name, stable_out_dir, .. } = self;
+        let mut io = TurnIo::new(link, name);
         let mut protocol = match self.protocol.begin(turn, &mut io) {
             Ok(protocol) => protocol,
             Err(failure) => return (failure.into(), true),

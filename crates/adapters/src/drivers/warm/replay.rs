@@ -36,7 +36,7 @@ impl Link for SummarizingLink {
 }
 
 /// The lines of a file under `tests/captures`.
-pub fn capture(name: &str) -> Vec<String> {
+pub fn recorded_lines(name: &str) -> Vec<String> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/captures/{name}.jsonl"));
     std::fs::read_to_string(path).unwrap().lines().map(str::to_owned).collect()
 }

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The way from a job's directory to its lane's.
-const TO_LANE: &str = "../..";
+const UP_TO_LANE: &str = "../..";
 
 /// Dropping it gives the last job its `out/` back.
 pub struct StableOutDir {
@@ -36,7 +36,7 @@ impl StableOutDir {
     /// another would not be cached.
     pub fn new(out: &Path, tag: &str) -> io::Result<Self> {
         Self::restore_job_out_dir(out);
-        let holder = real_lane(out)?.join(layout::OUT_IN_USE);
+        let holder = real_lane(out)?.join(layout::LIVE_OUT_DIR);
         if !is_real_directory(&holder) {
             let _ = fs::remove_file(&holder);
             fs::create_dir_all(&holder)?;
@@ -64,12 +64,12 @@ impl StableOutDir {
     pub fn begin_turn(&mut self, out: &Path) -> io::Result<()> {
         Self::restore_job_out_dir(out);
         let target = self.path.strip_prefix(real_lane(out)?).map_err(io::Error::other)?;
-        let out = real_place(out)?;
+        let out = real_out_path(out)?;
         if !is_real_directory(&out) {
             return Err(io::ErrorKind::NotADirectory.into());
         }
         fs::rename(&out, &self.path)?;
-        os::files::symlink(Path::new(TO_LANE).join(target), &out)
+        os::files::symlink(Path::new(UP_TO_LANE).join(target), &out)
             .inspect_err(|_| drop(fs::rename(&self.path, &out)))?;
         (self.current_job_out, self.empty_inode) = (Some(out), None);
         Ok(())
@@ -87,10 +87,10 @@ impl StableOutDir {
     /// Puts a job's files back at `out`, if that is still a link, as after the death of its keeper.
     pub fn restore_job_out_dir(out: &Path) {
         let Ok(target) = fs::read_link(out) else { return };
-        let holder = Path::new(TO_LANE).join(layout::OUT_IN_USE);
+        let holder = Path::new(UP_TO_LANE).join(layout::LIVE_OUT_DIR);
         let Some(name) = target.file_name().filter(|name| holder.join(name) == target) else { return };
         let move_back = || {
-            let (lent, out) = (real_lane(out)?.join(layout::OUT_IN_USE).join(name), real_place(out)?);
+            let (lent, out) = (real_lane(out)?.join(layout::LIVE_OUT_DIR).join(name), real_out_path(out)?);
             fs::remove_file(&out)?;
             if !is_real_directory(&lent) {
                 return fs::create_dir(out);
@@ -117,7 +117,7 @@ fn real_lane(out: &Path) -> io::Result<PathBuf> {
 }
 
 /// The real path of `out` itself, which may be a link. It fails if the way there from its lane has one.
-fn real_place(out: &Path) -> io::Result<PathBuf> {
+fn real_out_path(out: &Path) -> io::Result<PathBuf> {
     let name = layout::lane_of_out_dir(out).and_then(|lane| out.strip_prefix(lane).ok());
     let place = real_lane(out)?.join(name.ok_or(io::ErrorKind::InvalidInput)?);
     if has_real_parent(&place) { Ok(place) } else { Err(io::ErrorKind::NotADirectory.into()) }

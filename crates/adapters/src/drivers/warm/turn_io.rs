@@ -14,7 +14,7 @@ const SKIPPED_LINES: usize = 3;
 pub struct TurnIo<'a> {
     pub link: &'a dyn Link,
     /// The product and its version.
-    program: &'a str,
+    name: &'a str,
     pub outbox: Vec<Value>,
     pub(super) questions: VecDeque<String>,
     pub answer: Answer,
@@ -27,10 +27,10 @@ pub struct TurnIo<'a> {
 }
 
 impl<'a> TurnIo<'a> {
-    pub(super) fn new(link: &'a dyn Link, program: &'a str) -> Self {
+    pub(super) fn new(link: &'a dyn Link, name: &'a str) -> Self {
         let (outbox, questions, answer, abandoned, has_background_work, saw_call, skipped) =
             Default::default();
-        Self { link, program, outbox, questions, answer, abandoned, has_background_work, saw_call, skipped }
+        Self { link, name, outbox, questions, answer, abandoned, has_background_work, saw_call, skipped }
     }
 
     pub fn send(&mut self, message: Value) {
@@ -56,9 +56,9 @@ impl<'a> TurnIo<'a> {
     pub fn skip(&mut self, line: &str, error: impl Display) {
         self.skipped += 1;
         if self.skipped <= SKIPPED_LINES {
-            let (program, line) = (&self.program, excerpt(line));
-            tracing::warn!("skipped a line from {program} that cannot be read; the job's warnings quote it");
-            self.warn(format!("skipped a line from {program} that Laneway cannot read ({error}): {line}"));
+            let (name, line) = (&self.name, excerpt(line));
+            tracing::warn!("skipped a line from {name} that cannot be read; the job's warnings quote it");
+            self.warn(format!("skipped a line from {name} that Laneway cannot read ({error}): {line}"));
         }
     }
 

@@ -30,7 +30,7 @@ use crate::{
 /// How often the merge is done again, because somebody saved one of its files meanwhile.
 const TRIES: usize = 3;
 /// What git keeps in its directory during each operation that can be aborted, which would take the change along.
-const OPERATIONS: [(&str, &str); 6] = [
+const IN_PROGRESS_FILES: [(&str, &str); 6] = [
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
     ("MERGE_HEAD", "merge"),
@@ -46,7 +46,9 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
     let journal = home.run().join(format!("{name}.journal"));
     let unfinished = journal.clone();
     blocking(move || Transaction::recover(&unfinished)).await??;
-    if let Some((_, operation)) = OPERATIONS.iter().find(|(file, _)| checkout.git_dir.join(file).exists()) {
+    if let Some((_, operation)) =
+        IN_PROGRESS_FILES.iter().find(|(file, _)| checkout.git_dir.join(file).exists())
+    {
         let (root, advice) = (checkout.root.display(), "finish or abort that first");
         return Err(Error::CheckoutBusy(format!("{root} is in the middle of a {operation}; {advice}")));
     }

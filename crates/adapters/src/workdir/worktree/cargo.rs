@@ -16,11 +16,11 @@ use crate::{
 };
 
 /// The parts of a profile's directory that Cargo checks before it uses them. It links the rest from these.
-const CHECKED: [&str; 5] = [".cargo-lock", ".fingerprint", "build", "deps", "incremental"];
+const CARGO_VERIFIED: [&str; 5] = [".cargo-lock", ".fingerprint", "build", "deps", "incremental"];
 
 /// Leaves in `target` only what Cargo checks.
 pub(super) fn prune_target(target: &Path) -> io::Result<()> {
-    partition(target, 0)?.1.iter().try_for_each(|path| delete(path))
+    split_verified(target, 0)?.1.iter().try_for_each(|path| delete(path))
 }
 
 /// Whether a file that has just been copied to `path`, in a slot that has been built in, must get the present time.
@@ -43,16 +43,16 @@ fn is_source(path: &Path) -> bool {
 }
 
 /// What Cargo checks in a target directory, and the rest. Profiles are at its top, or under a platform's name.
-fn partition(directory: &Path, depth: usize) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+fn split_verified(directory: &Path, depth: usize) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let (mut checked, mut rest) = (Vec::new(), Vec::new());
-    let is_profile = directory.join(CHECKED[0]).exists();
+    let is_profile = directory.join(CARGO_VERIFIED[0]).exists();
     for (name, entry) in entries(directory)? {
         let path = directory.join(&name);
-        let own: &[&str] = if is_profile { &CHECKED } else { &[CARGO_TARGET_FILE, "CACHEDIR.TAG"] };
+        let own: &[&str] = if is_profile { &CARGO_VERIFIED } else { &[CARGO_TARGET_FILE, "CACHEDIR.TAG"] };
         if own.iter().any(|own| name == *own) && !entry.is_symlink() {
             checked.push(path);
         } else if entry.is_dir() && !is_profile && depth < 2 {
-            let (inner, inner_rest) = partition(&path, depth + 1)?;
+            let (inner, inner_rest) = split_verified(&path, depth + 1)?;
             rest.extend(if inner.is_empty() { vec![path] } else { inner_rest });
             checked.extend(inner);
         } else {

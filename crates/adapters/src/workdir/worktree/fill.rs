@@ -86,7 +86,7 @@ pub(super) async fn fill(
             let earlier = WorktreeRef::Here.read(&git, worktree).await?;
             unwanted.extend(git.changed_files(&earlier, &commit, &["--diff-filter=D"]).await?);
         }
-        move_to(&git, &commit, &mut manifest, &unwanted).await?;
+        reset_files_to(&git, &commit, &mut manifest, &unwanted).await?;
         manifest.save(slot)?;
         // Build output that has just come from the checkout may be newer than the work.
         touch(&slot.files, git.changed_files(&worktree.base.commit, &commit, &["--diff-filter=d"]).await?);
@@ -174,7 +174,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
         let manifest = in_parallel(|| mirror.run(known))?;
         manifest.save(&slot)?;
         let report = mirror.report.into_inner();
-        let shared = shared_paths(&checkout, &slot, &rules, &report.repositories);
+        let shared = set_up_sharing(&checkout, &slot, &rules, &report.repositories);
         if !checkout.is_bare() {
             link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
         }
@@ -185,19 +185,19 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
 
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
 /// from the checkout after its snapshot was taken, or a rebase has dropped them.
-async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<()> {
+async fn reset_files_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<()> {
     let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
     listing.untracked.retain(|name| unwanted.contains(name));
     listing.leave_out_large(&git.work_tree);
     git.stage(listing.all()).await?;
     git.line(&["read-tree", "--reset", "-u", commit]).await?;
     let gone = listing.untracked.iter().filter(|name| git.work_tree.join(name).symlink_metadata().is_err());
-    gone.for_each(|name| known.accept(&git.work_tree, name));
+    gone.for_each(|name| known.mark_unchanged(&git.work_tree, name));
     Ok(())
 }
 
 /// Makes the slot's `repositories` work, and gives all that the slot uses in the checkout, relative to its top.
-fn shared_paths(
+fn set_up_sharing(
     checkout: &Checkout,
     slot: &Slot,
     rules: &HashMap<PathBuf, CopyRule>,

@@ -31,7 +31,7 @@ pub(super) struct Manifest {
     pub entries: HashMap<String, ManifestEntry>,
     /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
     /// while they hold.
-    pub listing: Option<StampPair>,
+    pub dir_stamps: Option<StampPair>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl ManifestEntry {
         }
         let inner = entries(path).unwrap_or_default().into_iter();
         let entries = inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner)));
-        Self::Directory(Manifest { entries: entries.collect(), listing: None })
+        Self::Directory(Manifest { entries: entries.collect(), dir_stamps: None })
     }
 }
 
@@ -111,7 +111,7 @@ impl Manifest {
     }
 
     /// Has `name` in `top`, with all that is in it, count as unchanged as it is now, until the slot is next filled.
-    pub fn accept(&mut self, top: &Path, name: &Path) {
+    pub fn mark_unchanged(&mut self, top: &Path, name: &Path) {
         let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
         let mut holder = self;
         for part in parent {

@@ -82,7 +82,7 @@ struct ParentDirFlags {
     is_ignored: bool,
     is_linked: bool,
     /// A directory around the file was renamed since the base was taken, which does not show on the files inside.
-    is_moved: bool,
+    is_renamed: bool,
     is_in_cargo_package: bool,
 }
 
@@ -113,11 +113,12 @@ impl Mirror<'_> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
         if let Some(stamp) = source.map(FileStamp::of).filter(|stamp| self.is_after_base(*stamp, scope)) {
             // A change inside a directory gives it one time for both, where moving it changes only the first.
-            scope.is_moved |= stamp.changed_at != stamp.written_at;
+            scope.is_renamed |= stamp.changed_at != stamp.written_at;
             self.report.lock().is_after_base = true;
         }
-        let listing = source.zip(copy).map(|(source, copy)| StampPair::of(source, copy));
-        let from_as_listed = from.as_deref().filter(|_| listing.is_some() && listing == known.listing);
+        let dir_stamps = source.zip(copy).map(|(source, copy)| StampPair::of(source, copy));
+        let from_as_listed =
+            from.as_deref().filter(|_| dir_stamps.is_some() && dir_stamps == known.dir_stamps);
         let unchanged =
             from_as_listed.and_then(|from| self.take_unchanged(name, [from, &to], &mut known, scope).ok());
         let (mut sources, mut copies) = match (&from, &unchanged) {
@@ -165,8 +166,8 @@ impl Mirror<'_> {
         let entries = pairs.into_par_iter().map(mirror);
         result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?);
         let is_complete = count > 0 && !had_more && result.entries.len() == count;
-        if result.listing.is_none() && is_complete && result.has_only_utf8_names() {
-            result.listing = source.and_then(|source| self.listing(source, &to));
+        if result.dir_stamps.is_none() && is_complete && result.has_only_utf8_names() {
+            result.dir_stamps = source.and_then(|source| self.dir_stamps(source, &to));
         }
         Ok(result)
     }
@@ -188,12 +189,12 @@ impl Mirror<'_> {
                 && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == CopyRule::Copied)
         };
         let rest = known.entries.extract_if(|part, it| !is_unchanged(part, it));
-        let rest = Manifest { entries: rest.collect(), listing: None };
+        let rest = Manifest { entries: rest.collect(), dir_stamps: None };
         Ok(std::mem::replace(known, rest))
     }
 
     /// The stamps of the directory `source` and of its finished `copy`, if any later change is sure to show in them.
-    fn listing(&self, source: &Metadata, copy: &Path) -> Option<StampPair> {
+    fn dir_stamps(&self, source: &Metadata, copy: &Path) -> Option<StampPair> {
         if self.pass == FillKind::First {
             filetime::set_file_mtime(copy, FileTime::from_last_modification_time(source)).ok()?;
         }
@@ -320,7 +321,7 @@ impl Mirror<'_> {
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
     fn is_after_base(&self, source: FileStamp, scope: ParentDirFlags) -> bool {
-        !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
+        !scope.is_ignored && (scope.is_renamed || source.changed_at >= self.base_time)
     }
 
     /// What was read, or nothing if the user cannot read it either, as with a container's files.

@@ -17,7 +17,7 @@ use std::{fs, io, path::Path};
 
 use laneway_core::{
     Error, Result,
-    base::paths::below,
+    base::paths::join_inner,
     model::{Vars, Worktree},
 };
 use strum::IntoEnumIterator;
@@ -106,7 +106,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
     if slot.is_filled_for(worktree) {
         slot.check_is_real()?;
         bring_in_remote_work(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
-        if spec.renews_ignored && worktree.pool.is_some() && !checkout.is_bare() && checkout.root.exists() {
+        if spec.recopies_ignored && worktree.pool.is_some() && !checkout.is_bare() && checkout.root.exists() {
             slot.mark_outdated()?;
         }
     }
@@ -117,7 +117,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
         }
         slot.save()?;
     }
-    let cwd = below(&slot.files, &worktree.base.inner);
+    let cwd = join_inner(&slot.files, &worktree.base.inner);
     let files = cap_std::fs::Dir::open_ambient_dir(&slot.files, cap_std::ambient_authority());
     files.and_then(|files| files.create_dir_all(&worktree.base.inner)).map_err(Error::io("make", &cwd))?;
     if !worktree.name.starts_with(TRIAL)

@@ -24,7 +24,7 @@ const LIST: &str = "list.json";
 const LOCK: &str = "aside.lock";
 /// The directory of the files that checks have added, until the slot's next worktree. A person may have saved one
 /// meanwhile.
-const ADDED: &str = "added-during-checks";
+const ADDED_BY_CHECKS: &str = "added-during-checks";
 
 /// Files that are aside. Dropping it puts them back.
 pub(in crate::workdir) struct SetAsideFiles<'a> {
@@ -64,7 +64,7 @@ pub(super) fn set_aside<'a>(
             }
         }
         let mut known = list.iter().filter(|(name, _)| manifest.stamp(name).is_some());
-        known.try_for_each(|(name, _)| restore(root, &slot.files, name))
+        known.try_for_each(|(name, _)| copy_original(root, &slot.files, name))
     };
     set().map(|()| guard).map_err(Error::io("set files aside in", &slot.files))
 }
@@ -81,9 +81,9 @@ pub(super) fn recover(slot: &Slot) -> Result<()> {
 /// Takes the files `names`, which have appeared while checks ran, out of the worktree.
 pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>) {
     for name in names.filter(|name| has_plain_parents(&slot.files, name)) {
-        let kept = slot.meta_path(ADDED).join(name);
+        let kept = slot.meta_path(ADDED_BY_CHECKS).join(name);
         // One that stays is reported as the worker's, for all to see.
-        if has_plain_parents(&slot.meta_path(ADDED), name)
+        if has_plain_parents(&slot.meta_path(ADDED_BY_CHECKS), name)
             && fs::create_dir_all(kept.with_file_name("")).is_ok()
         {
             let _ = fs::rename(slot.files.join(name), kept);
@@ -115,11 +115,11 @@ fn put_back(slot: &Slot) -> Result<()> {
 
 /// Deletes what is left of the slot's last worktree.
 pub(super) fn discard(slot: &Slot) -> Result<()> {
-    let paths = [DIRECTORY, ADDED].map(|name| slot.meta_path(name));
+    let paths = [DIRECTORY, ADDED_BY_CHECKS].map(|name| slot.meta_path(name));
     paths.iter().try_for_each(|path| delete(path).map_err(Error::io("delete", path)))
 }
 
-fn restore(root: &Path, files: &Path, name: &Path) -> io::Result<()> {
+fn copy_original(root: &Path, files: &Path, name: &Path) -> io::Result<()> {
     let source = root.join(name).symlink_metadata().ok();
     let Some(source) = source.filter(|it| !it.is_dir()) else { return Ok(()) };
     fs::create_dir_all(files.join(name).with_file_name(""))?;

@@ -53,7 +53,7 @@ impl Slot {
     pub fn find(home: &Home, worktree: &Worktree) -> Result<Option<Self>> {
         let is_own = |slot: &Self| slot.state.owner.as_ref() == Some(&worktree.name);
         match Self::all(home, worktree).find(is_own) {
-            None if has_own_directory(worktree) => Self::claim(home, worktree).map(Some),
+            None if predates_pools(worktree) => Self::claim(home, worktree).map(Some),
             found => Ok(found),
         }
     }
@@ -71,7 +71,7 @@ impl Slot {
             let mut directories = (1..).map(|number: u32| pool.join(number.to_string()));
             Self::at(directories.find(|directory| !directory.exists()).unwrap_or_default(), worktree)
         });
-        let base = has_own_directory(worktree).then(|| worktree.base.commit.clone());
+        let base = predates_pools(worktree).then(|| worktree.base.commit.clone());
         let owner = Some(worktree.name.clone());
         slot.state = SlotState { owner, is_set_up: base.is_some(), base, ..SlotState::default() };
         let made = fs::create_dir_all(&slot.files).and_then(|()| fs::create_dir_all(&slot.directory));
@@ -92,7 +92,7 @@ impl Slot {
             }
             return self.save();
         }
-        if has_own_directory(worktree) {
+        if predates_pools(worktree) {
             delete_later(&self.files)?;
         }
         delete_later(&self.directory)
@@ -142,7 +142,7 @@ impl Slot {
         // Tools name things after the project's directory, so the copy has that name too.
         let name = worktree.base.root.file_name().unwrap_or("project".as_ref());
         let in_slot = directory.join("files").join(name);
-        let files = if has_own_directory(worktree) { worktree.path.clone() } else { in_slot };
+        let files = if predates_pools(worktree) { worktree.path.clone() } else { in_slot };
         Self { state: state_of(&directory), directory, files }
     }
 }
@@ -161,7 +161,7 @@ pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool> 
 }
 
 /// A worktree from a store that knew of no pools has its files under its own name, where its thread expects them.
-fn has_own_directory(worktree: &Worktree) -> bool {
+fn predates_pools(worktree: &Worktree) -> bool {
     worktree.pool.is_none() && worktree.path.symlink_metadata().is_ok_and(|it| it.is_dir())
 }
 

@@ -16,7 +16,7 @@ pub async fn rebase(git: Git, worktree: &Worktree, base: &Snapshot) -> Result<Op
     }
     let work = worktree.capture.as_ref().map_or(&worktree.base.commit, |capture| &capture.commit);
     let mut merge = git.merge(&worktree.base.commit, &base.commit, work).await?;
-    add_own_versions(&git, &mut merge, &base.commit, work).await?;
+    add_job_copies(&git, &mut merge, &base.commit, work).await?;
     // What an earlier rebase left is still to be resolved.
     let earlier = worktree.capture.iter().flat_map(|capture| &capture.unresolved);
     let mut conflicts: Vec<_> = merge.conflicts.into_iter().chain(earlier.cloned()).collect();
@@ -30,7 +30,7 @@ pub async fn rebase(git: Git, worktree: &Worktree, base: &Snapshot) -> Result<Op
 
 /// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of
 /// `work` beside it, as a conflict of its own.
-async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<()> {
+async fn add_job_copies(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<()> {
     let marked = git.unresolved(base, &merge.tree, &merge.conflicts).await?;
     if marked.len() == merge.conflicts.len() {
         return Ok(());

@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use laneway_core::{base::paths::below, model::Vars};
+use laneway_core::{base::paths::join_inner, model::Vars};
 use memchr::memmem;
 
 use crate::paths::real_user_home;
@@ -13,7 +13,7 @@ use crate::paths::real_user_home;
 /// A larger file is data, not a script or a setting.
 const TEXT_BYTES: u64 = 4 << 20;
 /// Git's variables that choose a repository. A job that is started from a hook has them.
-const GIT_PLACES: [&str; 8] = [
+const GIT_REPO_VARS: [&str; 8] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_DIR",
@@ -38,7 +38,7 @@ impl<'a> Relocation<'a> {
     }
 
     pub fn env(&self, env: &mut Vars) {
-        env.0.retain(|name, _| !GIT_PLACES.contains(&name.as_str()));
+        env.0.retain(|name, _| !GIT_REPO_VARS.contains(&name.as_str()));
         if self.holds_user_home(env) {
             return;
         }
@@ -68,7 +68,7 @@ impl<'a> Relocation<'a> {
         }
         let real = dunce::canonicalize(self.from.join(name)).unwrap_or_else(|_| target.to_owned());
         let inside = target.strip_prefix(self.from).or_else(|_| real.strip_prefix(self.from));
-        inside.ok().map(|inner| below(self.to, inner)).or_else(|| target.is_relative().then(|| real.clone()))
+        inside.ok().map(|it| join_inner(self.to, it)).or_else(|| target.is_relative().then(|| real.clone()))
     }
 
     /// `text` with the worktree's path wherever it has the checkout's, if it has that anywhere.

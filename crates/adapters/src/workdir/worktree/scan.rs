@@ -109,12 +109,12 @@ impl<'a> WorktreeScan<'a> {
         let copies_ignored =
             !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup;
         let keeps_packages = self.keeps_packages(copies_ignored).await?;
-        if self.unapplied(&self.outside_diff, copies_ignored, keeps_packages).is_empty() {
+        if self.never_applied(&self.outside_diff, copies_ignored, keeps_packages).is_empty() {
             return Ok(None);
         }
         let (listing, differences) = self.compare().await?;
         let outside_diff = self.outside_diff_among(differences, &listing);
-        let names = self.unapplied(&outside_diff, copies_ignored, keeps_packages);
+        let names = self.never_applied(&outside_diff, copies_ignored, keeps_packages);
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         outside_diff::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
@@ -123,14 +123,14 @@ impl<'a> WorktreeScan<'a> {
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
     /// formatter does, stays. Says whether the tree has changed.
     pub async fn rescan(&mut self) -> Result<bool> {
-        let (listing, changed) = self.take_out_added().await?;
+        let (listing, changed) = self.take_out_newer().await?;
         let before = self.tree.clone();
         self.stage(listing.modified).await?;
-        accept(&self.slot, &changed).map(|()| self.tree != before)
+        mark_unchanged(&self.slot, &changed).map(|()| self.tree != before)
     }
 
     /// Takes out the files that checks have added. Gives how the rest differs, and the ignored files that they changed.
-    pub async fn take_out_added(&self) -> Result<(IndexDiff, Vec<PathBuf>)> {
+    pub async fn take_out_newer(&self) -> Result<(IndexDiff, Vec<PathBuf>)> {
         outside_diff::recover(&self.slot)?;
         let (listing, differences) = self.compare().await?;
         let earlier: HashSet<_> = self.outside_diff.iter().map(|it| &it.name).collect();
@@ -163,7 +163,7 @@ impl<'a> WorktreeScan<'a> {
         let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
         listing.modified.retain(|name| !self.manifest.is_unchanged(&self.slot.files, name));
         listing.untracked.retain(|name| self.manifest.stamp(name).is_none());
-        listing.leave_out_over(&self.slot.files, limits::ADDED_BYTES, limits::ADDED_BYTES);
+        listing.leave_out_over(&self.slot.files, limits::NEW_FILES_BYTES, limits::NEW_FILES_BYTES);
         Ok((listing, differences))
     }
 
@@ -211,7 +211,12 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Those of `changes` that the checkout would lack if it ran the checks.
-    fn unapplied(&self, changes: &[Difference], copies_ignored: bool, keeps_packages: bool) -> Vec<PathBuf> {
+    fn never_applied(
+        &self,
+        changes: &[Difference],
+        copies_ignored: bool,
+        keeps_packages: bool,
+    ) -> Vec<PathBuf> {
         let counts = |it: &&Difference| match it.kind {
             FileKind::Work => true,
             FileKind::Output => copies_ignored || self.manifest.stamp(&it.name).is_none(),
@@ -235,14 +240,14 @@ pub(in crate::workdir) async fn accept_changes_of<T>(
     let work: HashSet<_> = differences().await?.into_iter().map(|difference| difference.name).collect();
     let outcome = setup.await;
     let names = differences().await?.into_iter().map(|difference| difference.name);
-    accept(slot, &names.filter(|name| !work.contains(name)).collect::<Vec<_>>()).map(|()| outcome)
+    mark_unchanged(slot, &names.filter(|name| !work.contains(name)).collect::<Vec<_>>()).map(|()| outcome)
 }
 
-fn accept(slot: &Slot, names: &[PathBuf]) -> Result<()> {
+fn mark_unchanged(slot: &Slot, names: &[PathBuf]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }
     let mut manifest = Manifest::load(slot);
-    names.iter().for_each(|name| manifest.accept(&slot.files, name));
+    names.iter().for_each(|name| manifest.mark_unchanged(&slot.files, name));
     manifest.save(slot)
 }

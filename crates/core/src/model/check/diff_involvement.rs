@@ -6,7 +6,7 @@ use super::obstacle::Obstacle;
 use crate::base::text::has_word;
 
 /// The files in which projects name their dependencies.
-const MANIFESTS: [&str; 11] = [
+const DEPENDENCY_FILES: [&str; 11] = [
     "bun.lock",
     "package-lock.json",
     "package.json",
@@ -69,7 +69,8 @@ impl DiffInvolvement {
 
 /// Whether a change to the file `path` can call for other packages.
 pub fn is_dependency_file(path: &Path) -> bool {
-    MANIFESTS.iter().any(|name| path.ends_with(name)) || path.to_string_lossy().contains("requirements")
+    DEPENDENCY_FILES.iter().any(|name| path.ends_with(name))
+        || path.to_string_lossy().contains("requirements")
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ pub enum Obstacle {
     Refused(PathBuf),
     /// The check needs these credentials of the user's, which it cannot read.
     #[display("{} is closed to it, as your credentials are", _0.display())]
-    Unreadable(PathBuf),
+    Credentials(PathBuf),
     /// The check needs this variable, which was withheld as a secret.
     #[display("{_0} is withheld from it, as a secret")]
     Withheld(String),
@@ -124,7 +124,7 @@ impl FailedCheck<'_> {
         let output = PATTERNS.colour.replace_all(self.output, "");
         let refusals = errors(&output).filter(|line| could_not_open(line));
         let sought = NO_LOGIN.iter().filter(|(words, _)| output.contains(words)).map(|(_, paths)| *paths);
-        refusals.chain(sought).chain([self.command]).find_map(hidden_in).map(Obstacle::Unreadable)
+        refusals.chain(sought).chain([self.command]).find_map(hidden_in).map(Obstacle::Credentials)
     }
 
     fn missing<'a>(&self, line: &'a str) -> Option<&'a str> {
@@ -152,7 +152,7 @@ pub fn refused_path<'a>(lines: &[&'a str]) -> Option<&'a Path> {
     let last_path = |line: &'a str| {
         // A line may start with the path of the program that complains.
         let line =
-            line.split_once(": ").filter(|(program, _)| is_shell(program)).map_or(line, |(_, rest)| rest);
+            line.split_once(": ").filter(|(program, _)| is_program(program)).map_or(line, |(_, rest)| rest);
         PATTERNS.path.find_iter(line).filter_map(|found| first_group(&found, line)).last()
     };
     let path = match *lines {
@@ -164,7 +164,7 @@ pub fn refused_path<'a>(lines: &[&'a str]) -> Option<&'a Path> {
     path.map(Path::new)
 }
 
-fn is_shell(program: &str) -> bool {
+fn is_program(program: &str) -> bool {
     program.ends_with("sh") || program.contains("/bin/")
 }
 
@@ -186,7 +186,7 @@ impl Obstacle {
     pub fn subject(&self) -> Option<String> {
         match self {
             Self::Missing(name) => Some(last_part(name).into()),
-            Self::Refused(path) | Self::Unreadable(path) => Some(last_part(&path.to_string_lossy()).into()),
+            Self::Refused(path) | Self::Credentials(path) => Some(last_part(&path.to_string_lossy()).into()),
             Self::Withheld(name) => Some(name.clone()),
             Self::Machine(_) => None,
         }
@@ -208,7 +208,7 @@ impl Obstacle {
                     .into()
             }
             Self::Refused(path) => format!("To allow that, {}", add("write", json!([path.to_string_lossy()]))),
-            Self::Unreadable(path) => format!("To allow that, {}", add("read", json!([path.to_string_lossy()]))),
+            Self::Credentials(path) => format!("To allow that, {}", add("read", json!([path.to_string_lossy()]))),
             Self::Withheld(name) => format!("To pass it on, {}", add("passEnv", json!([name]))),
             Self::Machine(_) => MACHINE_REMEDY.into(),
         }

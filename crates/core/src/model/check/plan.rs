@@ -33,7 +33,7 @@ pub struct CheckPlan {
     pub renewals: u32,
     /// Whether the job only carries the plan for its own follow-ups, since it cannot change anything.
     #[serde(default, rename = "is_carried")]
-    pub only_passed_on: bool,
+    pub for_follow_ups: bool,
 }
 
 /// A command that must exit with 0.

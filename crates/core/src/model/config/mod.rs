@@ -196,7 +196,7 @@ impl Config {
 
     /// The tiers of every ladder.
     pub fn tiers(&self) -> impl Iterator<Item = &Tier> {
-        self.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&self.supa.ladder)
+        self.supa.own_ladders.iter().flat_map(|(_, tiers)| tiers).chain(&self.supa.ladder)
     }
 
     /// Whether the file asks for `product`: describes it, names its program, or gives it a lane or a tier.
@@ -224,7 +224,7 @@ pub struct ChildrenConfig {
     pub ledger_dir: PathBuf,
     pub ladder: Vec<Tier>,
     /// The ladders of directories, as they are written.
-    pub workspaces: Vec<(String, Vec<Tier>)>,
+    pub own_ladders: Vec<(String, Vec<Tier>)>,
     /// How failures on a tier are dealt with.
     pub rules: RoutingRules,
     /// How many children of one parent run at once.

@@ -127,7 +127,7 @@ pub enum Attach {
         /// The arguments that come before the thread's id.
         args: Vec<String>,
         /// The variable that says where the product keeps its threads.
-        home: Option<String>,
+        home_var: Option<String>,
     },
 }
 
@@ -148,7 +148,7 @@ pub struct OwnSandbox {
     /// The names in a job's directory that commands cannot write, even while they do not exist.
     pub unwritable: &'static [&'static str],
     /// Whether a job at the top of its project can write to the git directory.
-    pub opens_git: bool,
+    pub can_write_git: bool,
     /// Whether a command ends when a host is refused.
     pub refusal_ends_command: bool,
     /// Whether the product makes the files of its login as it starts, so that they are hidden before they exist.
@@ -258,8 +258,8 @@ impl ProgramSearch {
 }
 
 impl Attach {
-    /// The way with these space-separated `args`, for a product whose threads are where the variable `home` says.
-    pub fn with(args: &str, home: &str) -> Self {
-        Self::With { args: args.split(' ').map(str::to_owned).collect(), home: Some(home.into()) }
+    /// The way with these space-separated `args`, for a product whose threads are where the variable `home_var` says.
+    pub fn with(args: &str, home_var: &str) -> Self {
+        Self::With { args: args.split(' ').map(str::to_owned).collect(), home_var: Some(home_var.into()) }
     }
 }

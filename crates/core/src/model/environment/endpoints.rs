@@ -14,11 +14,11 @@ pub struct Vendor {
     /// The vendor's own host, for which its logins were made.
     pub host: &'static str,
     /// The variables that hold an address.
-    pub addresses: &'static [&'static str],
+    pub address_vars: &'static [&'static str],
     /// The variables that may hold a gateway's key.
     pub keys: &'static [&'static str],
     /// The one of the `keys` that is sent beside a login, and not in its place.
-    pub headers: Option<&'static str>,
+    pub headers_var: Option<&'static str>,
 }
 
 /// Fails if a worker of `product`, with `env` and without the `withheld` variables, would use half of such a pair.
@@ -27,23 +27,23 @@ pub fn check(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), F
     let given = |names: &'static [&str]| names.iter().filter(|name| env.get(name).is_some());
     let has_key = |vendor: &Vendor| vendor.has_key(|key| env.get(key).is_some());
     let vendors = product.traits.vendors;
-    for vendor @ Vendor { addresses, keys, .. } in vendors {
+    for vendor @ Vendor { address_vars, keys, .. } in vendors {
         // A server on this machine that the config names is the user's own, and may be meant for the login.
         let is_gateway = |name: &&&str| {
             !product.env.get(name).is_some_and(is_on_this_machine)
                 && !env.get(name).is_some_and(|it| vendor.is_at(it))
         };
         // A product that has been given another vendor's key can do without a pair that is withheld whole.
-        let missed = lacking(addresses).filter(|_| !vendors.iter().any(has_key));
-        if let Some((address, key)) = given(addresses).find(is_gateway).or(missed).zip(lacking(keys))
+        let missed = lacking(address_vars).filter(|_| !vendors.iter().any(has_key));
+        if let Some((address, key)) = given(address_vars).find(is_gateway).or(missed).zip(lacking(keys))
             && !has_key(vendor)
         {
-            return Err(blocked(product, address, key, key));
+            return Err(half_withheld(product, address, key, key));
         }
-        if let Some((address, key)) = lacking(addresses).zip(given(keys).next())
-            && given(addresses).next().is_none()
+        if let Some((address, key)) = lacking(address_vars).zip(given(keys).next())
+            && given(address_vars).next().is_none()
         {
-            return Err(blocked(product, address, key, address));
+            return Err(half_withheld(product, address, key, address));
         }
     }
     Ok(())
@@ -57,7 +57,7 @@ impl Vendor {
 
     /// Whether a variable that `is_given` is sent in the place of a login.
     pub(super) fn has_key(&self, is_given: impl Fn(&str) -> bool) -> bool {
-        self.keys.iter().any(|key| Some(*key) != self.headers && is_given(key))
+        self.keys.iter().any(|key| Some(*key) != self.headers_var && is_given(key))
     }
 
     pub(super) fn is_at(&self, url: &str) -> bool {
@@ -74,7 +74,7 @@ fn host_of(url: &str) -> &str {
     authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(authority, |it| it.0)
 }
 
-fn blocked(product: &Product, address: &str, key: &str, withheld: &str) -> Failure {
+fn half_withheld(product: &Product, address: &str, key: &str, withheld: &str) -> Failure {
     let message = format!(
         "{address} and {key} go together, but {withheld} is a secret and is withheld, so {} could send a login to \
          the wrong address. To use both, add this to the config: {}. To use neither, unset them. Then run the task again",

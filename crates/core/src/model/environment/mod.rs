@@ -64,9 +64,9 @@ const SECRET_ENDINGS: [&str; 12] = [
 const SECRET_WORDS: [&str; 10] =
     ["KEY", "KEYS", "AUTH", "PASS", "PWD", "PAT", "COOKIE", "DSN", "JWT", "HEADERS"];
 /// A secret's value starts with one of these,
-const SECRET_STARTS: [&str; 7] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-"];
+const SECRET_VALUE_STARTS: [&str; 7] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-"];
 /// or has one of these in it, in any letter case.
-const SECRET_PARTS: [&str; 8] = [
+const SECRET_VALUE_PARTS: [&str; 8] = [
     "private key-----",
     "password=",
     "accountkey=",
@@ -101,7 +101,7 @@ const MODEL_KEY_ENDINGS: [&str; 4] = ["API_KEY", "APIKEY", "GITHUB_TOKEN", "GH_T
 /// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
 const SHORTEST_SECRET: usize = 16;
 /// Starts what stands in for a secret in a text. Its name follows.
-pub const REDACTED: &str = "[$";
+pub const REDACTED_START: &str = "[$";
 /// Names the socket of the user's ssh agent.
 pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 /// These differ from call to call, and would replace a warm worker for nothing.
@@ -164,19 +164,19 @@ impl Environment {
     }
 
     /// The keys and addresses of models' vendors that a worker of `product` does not get.
-    pub fn withheld_from(&self, product: &Product) -> Vec<String> {
+    pub fn withheld_api_vars(&self, product: &Product) -> Vec<String> {
         let for_checks_only = self.project_secrets.iter().filter(|name| !self.secrets.contains(name));
         let secrets: Vec<_> = self.withheld.iter().chain(for_checks_only).cloned().collect();
         let is_given =
             |name: &str| self.secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
         let mut names = Vec::new();
         for vendor in product.traits.known_vendors {
-            let is_its = |name: &&String| vendor.keys.iter().chain(vendor.addresses).any(|it| it == name);
+            let is_its = |name: &&String| vendor.keys.iter().chain(vendor.address_vars).any(|it| it == name);
             names.extend(secrets.iter().filter(is_its).cloned());
             // A gateway is withheld with its key, unless another of its keys is given.
             if secrets.iter().any(|name| vendor.keys.contains(&name.as_str())) && !vendor.has_key(is_given) {
                 let is_gateway = |name: &&&str| self.vars.get(name).is_some_and(|url| !vendor.is_at(url));
-                names.extend(vendor.addresses.iter().filter(is_gateway).map(ToString::to_string));
+                names.extend(vendor.address_vars.iter().filter(is_gateway).map(ToString::to_string));
             }
         }
         names.retain(|name| !product.env.0.contains_key(name));
@@ -192,7 +192,7 @@ impl Environment {
     pub fn for_worker(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
         let secrets = self.secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
         let mut vars = self.with_settings(product, secrets);
-        for name in self.withheld_from(product) {
+        for name in self.withheld_api_vars(product) {
             vars.0.remove(&name);
         }
         vars
@@ -242,7 +242,7 @@ impl Vars {
     pub fn redact(&self, text: &mut String) {
         for (name, value) in &self.0 {
             if value.len() >= SHORTEST_SECRET && text.contains(value) {
-                *text = text.replace(value, &format!("{REDACTED}{name}]"));
+                *text = text.replace(value, &format!("{REDACTED_START}{name}]"));
             }
         }
     }
@@ -312,8 +312,8 @@ pub fn is_secret_value(value: &str) -> bool {
     let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
     let lower = value.to_ascii_lowercase();
     value.split_once("://").is_some_and(has_login)
-        || SECRET_STARTS.iter().any(|start| value.starts_with(start))
-        || SECRET_PARTS.iter().any(|part| lower.contains(part))
+        || SECRET_VALUE_STARTS.iter().any(|start| value.starts_with(start))
+        || SECRET_VALUE_PARTS.iter().any(|part| lower.contains(part))
 }
 
 fn is_model_key(upper_name: &str) -> bool {

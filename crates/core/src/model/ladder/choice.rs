@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BUILT_IN, no_such_tier};
+use super::{RESERVED_IDS, no_such_tier};
 use crate::{
     Error, Result, Timestamp,
     base::text::listed,
@@ -28,7 +28,7 @@ pub struct Ladder {
     /// The ladder's tiers, strongest first.
     pub tiers: Vec<(Tier, TierCondition)>,
     /// Whether the caller is a host's session, which can have subagents.
-    pub has_host: bool,
+    pub can_use_host: bool,
 }
 
 impl Ladder {
@@ -44,7 +44,7 @@ impl Ladder {
             return choice(vec![tier.clone()], "it was asked for".into());
         }
         let Some(difficulty) = wish.difficulty else {
-            if !self.has_host && !self.tiers.is_empty() {
+            if !self.can_use_host && !self.tiers.is_empty() {
                 return Err(Error::Usage("no difficulty or route was given; give the task one".into()));
             }
             return self.inherit("no difficulty or route was given");
@@ -89,7 +89,7 @@ impl Ladder {
     pub fn stay_on(&self, tier: &Tier) -> Option<RouteChoice> {
         let listed = self.tiers.iter().filter(|(other, _)| other.route == tier.route && other.enabled);
         let listed = listed.map(|(other, _)| other).max_by_key(|other| other.id == tier.id);
-        let tier = listed.or(BUILT_IN.contains(&tier.id.as_str()).then_some(tier))?;
+        let tier = listed.or(RESERVED_IDS.contains(&tier.id.as_str()).then_some(tier))?;
         Some(RouteChoice { chain: vec![tier.clone()], wait_until: None, why: "its thread is there".into() })
     }
 
@@ -140,11 +140,11 @@ impl Ladder {
         let target = RouteTarget::Provider("deepseek-official".into());
         let route = Route { target, model: Some("deepseek-flash".into()), effort: Some("high".into()) };
         let readonly = self.tiers.iter().all(|(tier, _)| tier.readonly || !tier.enabled);
-        (all_marked && self.has_host).then(|| Tier { readonly, ..Tier::unlisted("fallback", route) })
+        (all_marked && self.can_use_host).then(|| Tier { readonly, ..Tier::unlisted("fallback", route) })
     }
 
     fn inherit(&self, reason: &str) -> Result<RouteChoice> {
-        if !self.has_host {
+        if !self.can_use_host {
             let message = format!("{reason}; add a product's tier with `laneway ladder add`, or name a lane");
             return Err(Error::Usage(message));
         }

@@ -18,7 +18,7 @@ pub use self::{
 /// How many tiers a ladder can have, and the highest difficulty.
 pub const TIERS: u8 = 10;
 /// The ids of the tiers that are in no ladder.
-pub const BUILT_IN: [&str; 2] = ["inherit", "fallback"];
+pub const RESERVED_IDS: [&str; 2] = ["inherit", "fallback"];
 
 /// A route with a ceiling.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Display)]

@@ -59,7 +59,7 @@ impl SpendingPolicy {
     }
 
     /// Whether a running turn must stop, because its next request would be paid for without a yes.
-    pub fn is_exceeded(&self, reading: &QuotaReading, now: Timestamp) -> bool {
+    pub fn must_stop_turn(&self, reading: &QuotaReading, now: Timestamp) -> bool {
         reading.is_on_credits(now) && !self.consents.contains(&Consent::Credits)
     }
 }

@@ -79,14 +79,14 @@ fn merge_parts<F: ReadingPart>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, 
         if let Some(known) = known.iter_mut().find(|known| known.has_subject_of(&news)) {
             merge_part(known, news, at, now);
         } else {
-            date(&mut news, at, now);
+            cap_read_at(&mut news, at, now);
             known.push(news);
         }
     }
 }
 
 fn merge_part<F: ReadingPart>(known: &mut F, mut news: F, at: Timestamp, now: Timestamp) {
-    let (known_at, claimed) = (known.read_at().unwrap_or_default(), date(&mut news, at, now));
+    let (known_at, claimed) = (known.read_at().unwrap_or_default(), cap_read_at(&mut news, at, now));
     let is_better = if is_future(claimed, now) {
         news.is_as_strict_as(known, now)
     } else {
@@ -98,7 +98,7 @@ fn merge_part<F: ReadingPart>(known: &mut F, mut news: F, at: Timestamp, now: Ti
 }
 
 /// Dates `news` no later than `now`, and gives the time that it claimed.
-fn date<F: ReadingPart>(news: &mut F, at: Timestamp, now: Timestamp) -> Timestamp {
+fn cap_read_at<F: ReadingPart>(news: &mut F, at: Timestamp, now: Timestamp) -> Timestamp {
     let claimed = news.read_at().unwrap_or(at);
     *news.read_at() = Some(claimed.min(now));
     claimed

@@ -11,7 +11,7 @@ use crate::{
     base::id::fingerprint,
     job::TextKind,
     model::{ChildReport, Exchange, HealthUpdate, ProbeResult, Route, TierCondition, Usage},
-    records::keys::{inherited_key, last_key, request_key, thread_key},
+    records::keys::{imported_key, last_job_key, request_key, thread_key},
     rules::{DailyStats, Thread},
 };
 
@@ -19,7 +19,8 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LegacyRecord {
     /// The record's [name](Self::origin) for good.
-    pub origin: String,
+    #[serde(rename = "origin")]
+    pub legacy_id: String,
     /// What the record holds.
     pub record: LegacyData,
 }
@@ -51,7 +52,7 @@ pub enum LegacyData {
 
 impl LegacyRecord {
     /// The origin of the record that `parts` tell from all others, wherever its file is moved.
-    pub fn origin(parts: &[&str]) -> String {
+    pub fn legacy_id(parts: &[&str]) -> String {
         fingerprint(["inherited"].iter().chain(parts))
     }
 
@@ -63,17 +64,18 @@ impl LegacyRecord {
 
 impl Importer<'_> {
     pub(super) fn add_legacy(&mut self, legacy: LegacyRecord) -> StoreResult<Imported> {
-        let LegacyRecord { origin, record } = legacy;
-        if !self.batch.put_if_absent(inherited_key(&origin), &())? {
+        let LegacyRecord { legacy_id, record } = legacy;
+        if !self.batch.put_if_absent(imported_key(&legacy_id), &())? {
             return Ok(Imported::Known);
         }
         // What Laneway has of its own is newer.
         let is_new = match record {
             LegacyData::Job { mut job, texts, parent, last } => {
-                let parent = parent.map(|origin| self.imported_as(&origin)).transpose()?.flatten();
+                let parent = parent.map(|legacy_id| self.imported_as(&legacy_id)).transpose()?.flatten();
                 let old = job.id;
                 let is_taken = self.batch.job(old)?.is_some();
-                job.adopt(origin, parent, if is_taken { JobId(self.highest.max(last).0 + 1) } else { old });
+                let id = if is_taken { JobId(self.highest.max(last).0 + 1) } else { old };
+                job.set_imported_ids(legacy_id, parent, id);
                 let outcome = self.add_job(&mut job, &texts)?;
                 if outcome != Imported::Added {
                     return Ok(outcome);
@@ -82,13 +84,13 @@ impl Importer<'_> {
                 return Ok(if is_taken { Imported::Renumbered { from: old, to: job.id } } else { outcome });
             }
             LegacyData::Thread { key, session, jobs } => {
-                let recent = jobs.iter().filter_map(|origin| self.imported_as(origin).transpose());
+                let recent = jobs.iter().filter_map(|legacy_id| self.imported_as(legacy_id).transpose());
                 let recent = recent.collect::<Result<_, _>>()?;
                 let thread = Thread { id: Some(session), recent, ..Thread::default() };
                 // A list of lanes shows each with the thread of its last job.
                 let last = thread.recent.last().map_or(Ok(None), |id| self.batch.job(*id))?;
                 if let Some(last) = last {
-                    self.batch.put_if_absent(last_key(&last.spec().lane), &last.id)?;
+                    self.batch.put_if_absent(last_job_key(&last.spec().lane), &last.id)?;
                 }
                 let own = self.batch.get::<Thread>(&thread_key(&key))?.and_then(|own| own.id);
                 if own.is_none() {
@@ -123,8 +125,8 @@ impl Importer<'_> {
         Ok(if is_new { Imported::Added } else { Imported::Known })
     }
 
-    fn imported_as(&self, origin: &str) -> StoreResult<Option<JobId>> {
-        self.batch.get(&request_key(origin))
+    fn imported_as(&self, legacy_id: &str) -> StoreResult<Option<JobId>> {
+        self.batch.get(&request_key(legacy_id))
     }
 
     fn learn(&mut self, route: Route, update: HealthUpdate) -> StoreResult<bool> {

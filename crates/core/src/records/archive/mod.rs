@@ -80,7 +80,8 @@ enum ExportLine {
     #[serde(rename = "heirloom")]
     Legacy(LegacyRecord),
     Inherited {
-        origin: String,
+        #[serde(rename = "origin")]
+        legacy_id: String,
     },
     End,
 }
@@ -175,7 +176,7 @@ fn next_line(records: &Records, kind: &str, from: Option<&str>) -> StoreResult<O
         "health/" => next(place, |_, health| Ok(ExportLine::Health(health))),
         "child/" => next(place, |_, child| Ok(ExportLine::Child(child))),
         "session/" => next(place, |_, record| Ok(ExportLine::Session(record))),
-        "inherited/" => next(place, |origin, ()| Ok(ExportLine::Inherited { origin: origin.to_owned() })),
+        "inherited/" => next(place, |id, ()| Ok(ExportLine::Inherited { legacy_id: id.to_owned() })),
         _ => next(place, |_, report| Ok(ExportLine::Report(report))),
     }
 }
@@ -238,7 +239,7 @@ impl<'a> Importer<'a> {
             ExportLine::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
             ExportLine::Job { mut record, texts } => return self.add_job(&mut record, &texts),
             ExportLine::Legacy(legacy_record) => return self.add_legacy(legacy_record),
-            ExportLine::Inherited { origin } => batch.put_if_absent(inherited_key(&origin), &())?,
+            ExportLine::Inherited { legacy_id } => batch.put_if_absent(imported_key(&legacy_id), &())?,
             ExportLine::End => return Ok(Imported::End),
             // Under their ids this store may have other jobs, which a re-brief must not quote.
             ExportLine::Thread { key, mut record } => {

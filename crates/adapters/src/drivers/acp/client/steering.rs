@@ -4,7 +4,7 @@ use agent_client_protocol::v1::schema::{ContentBlock, InitializeResponse, Meta, 
 use serde_json::{Value, json};
 
 /// With this request Qwen fetches messages, after each tool call.
-pub const FETCH: &str = "craft/drainMidTurnQueue";
+pub const FETCH_STEERS: &str = "craft/drainMidTurnQueue";
 
 pub enum SteerMethod {
     /// A message waits until it is fetched, or until the turn ends.
@@ -52,7 +52,7 @@ pub fn was_taken(reply: &str) -> bool {
     reply.get("outcome").is_none_or(|outcome| outcome == "injected")
 }
 
-/// The reply to [`FETCH`].
-pub fn fetched(messages: &[String]) -> Value {
+/// The reply to [`FETCH_STEERS`].
+pub fn fetch_reply(messages: &[String]) -> Value {
     json!({ "messages": messages, "hasQueuedPrompt": false })
 }

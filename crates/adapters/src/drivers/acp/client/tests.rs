@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::drivers::warm::replay::{SummarizingLink, capture, turn};
+use crate::drivers::warm::replay::{SummarizingLink, recorded_lines, turn};
 
 const RECORDED: [&str; 6] = ["gemini", "qwen", "opencode", "copilot", "kimi", "goose"];
 
@@ -76,7 +76,8 @@ fn play(acp: &mut Acp, lines: &[Value]) -> ScriptedTurnResult {
 
 /// A plain turn, an edit inside, an edit outside, a command, a recall, and a refused key.
 fn recording(id: &str) -> [ScriptedTurnResult; 6] {
-    let rows: Vec<Value> = capture(&format!("acp/{id}")).iter().map(|it| it.parse().unwrap()).collect();
+    let rows: Vec<Value> =
+        recorded_lines(&format!("acp/{id}")).iter().map(|it| it.parse().unwrap()).collect();
     let mut acp = acp(id);
     let turns = rows.chunk_by(|_, next| next["send"].is_null()).map(|rows| {
         acp.session = SessionId::new(rows[0]["send"]["sessionId"].as_str().unwrap());
@@ -288,7 +289,7 @@ proptest! {
                 2 => (open("_session/steering"), json!({ "outcome": "promptRequired" })),
                 3 => (open("_session/steering"), json!({ "outcome": "injected" })),
                 _ => {
-                    protocol.hear(&json!({ "id": "fetch", "method": steering::FETCH }).to_string(), &mut io);
+                    protocol.hear(&json!({ "id": "fetch", "method": steering::FETCH_STEERS }).to_string(), &mut io);
                     continue;
                 }
             };

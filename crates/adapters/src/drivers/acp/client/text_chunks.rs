@@ -60,11 +60,10 @@ impl TextChunks {
         (self.spoke_since_tool_call, self.retries) = (false, 0);
     }
 
-    /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
+    /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `model_answered` is for a turn
     /// in which the model is known to have answered its only request.
-    pub fn end(&mut self, all_by_model: bool, io: &mut TurnIo) -> Option<Failure> {
-        let told =
-            self.possible_failure.take_if(|(notice, _)| *notice == StatusTextKind::Failure || !all_by_model);
+    pub fn end(&mut self, model_answered: bool, io: &mut TurnIo) -> Option<Failure> {
+        let told = self.possible_failure.take_if(|it| it.0 == StatusTextKind::Failure || !model_answered);
         self.flush_possible_failure(io);
         self.close(io);
         told.map(|(_, words)| failure::from_words(&words))

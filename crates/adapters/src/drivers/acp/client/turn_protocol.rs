@@ -29,7 +29,7 @@ use crate::drivers::warm::{TurnIo, TurnProtocol, with_login_advice};
 const CONTINUE_AFTER_REFUSAL: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
     Do not try to get around it. Go on with the rest of the task, and say in your answer what you could not do.";
 /// How often one job is told so.
-const NUDGES: u32 = 8;
+const MAX_CONTINUES: u32 = 8;
 
 pub struct AcpTurn<'a> {
     acp: &'a mut Acp,
@@ -44,7 +44,7 @@ pub struct AcpTurn<'a> {
     /// Whether the running prompt has had any tool call, and a refused one.
     has_called: bool,
     was_refused: bool,
-    nudges: u32,
+    continues: u32,
     is_interrupted: bool,
     failure: Option<Failure>,
 }
@@ -61,7 +61,7 @@ impl<'a> AcpTurn<'a> {
             calls: OpenCalls::default(),
             has_called: false,
             was_refused: false,
-            nudges: 0,
+            continues: 0,
             is_interrupted: false,
             failure: None,
         };
@@ -98,8 +98,8 @@ impl<'a> AcpTurn<'a> {
                 None => RequestPermissionOutcome::Cancelled,
             };
             rpc::reply(id, RequestPermissionResponse::new(outcome))
-        } else if method == steering::FETCH {
-            rpc::reply(id, steering::fetched(&mem::take(&mut self.waiting)))
+        } else if method == steering::FETCH_STEERS {
+            rpc::reply(id, steering::fetch_reply(&mem::take(&mut self.waiting)))
         } else {
             rpc::no_such_method(id)
         };
@@ -167,7 +167,7 @@ impl<'a> AcpTurn<'a> {
 
     /// Logs the tokens that are new, and says whether there were any.
     fn log_new_tokens(&mut self, count: Option<&schema::Usage>, io: &TurnIo) -> bool {
-        let usage = count.and_then(|count| self.acp.usage.tokens(count));
+        let usage = count.and_then(|count| self.acp.usage.new_tokens(count));
         usage.map(|usage| io.emit(Event::Usage(usage))).is_some()
     }
 
@@ -184,8 +184,8 @@ impl<'a> AcpTurn<'a> {
 
         let was_stopped = self.was_refused && !self.chunks.spoke_since_tool_call && !self.is_interrupted;
         let (kind, message) = match response.stop_reason {
-            StopReason::EndTurn | StopReason::Cancelled if was_stopped && self.nudges < NUDGES => {
-                self.nudges += 1;
+            StopReason::EndTurn | StopReason::Cancelled if was_stopped && self.continues < MAX_CONTINUES => {
+                self.continues += 1;
                 self.say(vec![CONTINUE_AFTER_REFUSAL.to_owned().into()], io);
                 return Ok(());
             }

@@ -24,7 +24,7 @@ impl UsageCounter {
     }
 
     /// The tokens that are new in `count`.
-    pub fn tokens(&mut self, count: &schema::Usage) -> Option<Usage> {
+    pub fn new_tokens(&mut self, count: &schema::Usage) -> Option<Usage> {
         // Some leave cached input and thoughts out of these two, but all have them in the total.
         let visible = count.output_tokens.saturating_add(count.thought_tokens.unwrap_or_default());
         let input_tokens = count.input_tokens.max(count.total_tokens.saturating_sub(visible));

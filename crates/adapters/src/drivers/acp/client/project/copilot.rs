@@ -26,15 +26,15 @@ impl ProjectSettingsLoader for Copilot {
         // It would not start with a file that it cannot read.
         files.retain(|file| json(file)["mcpServers"].is_object());
         let args = files.iter().map(|file| format!("--additional-mcp-config=@{}", file.display())).collect();
-        Ok(StartOptions { args, servers: server_names(&files), ..self.without_settings(place)? })
+        Ok(StartOptions { args, servers: server_names(&files), ..self.if_no_settings(place)? })
     }
 
     fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
-        self.without_settings(place)
+        self.if_no_settings(place)
     }
 
     /// Copilot finds the instructions of subdirectories in a terminal, and not over ACP.
-    fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+    fn if_no_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
         let instructions = instructions::quote(top_of(place.cwd), nested, ImportPolicy::Followed);
         Ok(StartOptions { instructions, ..StartOptions::default() })

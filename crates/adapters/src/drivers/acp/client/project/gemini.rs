@@ -55,7 +55,7 @@ impl ProjectSettingsLoader for Gemini {
         Ok(options)
     }
 
-    fn without_settings(&self, _: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+    fn if_no_settings(&self, _: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         Ok(StartOptions { args: vec!["--skip-trust".into()], ..StartOptions::default() })
     }
 }

@@ -51,7 +51,7 @@ trait ProjectSettingsLoader {
     fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure>;
 
     /// For an untrusted project that has none.
-    fn without_settings(&self, _place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+    fn if_no_settings(&self, _place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         Ok(StartOptions::default())
     }
 }
@@ -99,7 +99,7 @@ pub fn start_options(
     let is_trusted = trust::is_trusted(launch, *link, |_| is_trusted_by_agent);
     let mut options = match loader {
         Some(loader) if is_trusted => loader.trusted(&place)?,
-        Some(loader) if optional.is_empty() => loader.without_settings(&place)?,
+        Some(loader) if optional.is_empty() => loader.if_no_settings(&place)?,
         Some(loader) => loader.untrusted(&place)?,
         None => StartOptions::default(),
     };

@@ -41,7 +41,7 @@ impl ProjectSettingsLoader for Opencode {
 
     /// opencode would install the packages that `.opencode` lists. It writes that list itself, so the list does not
     /// count among the settings, which a worker must not have written.
-    fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+    fn if_no_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let has_directory = !place.find(&[".opencode".into()]).is_empty();
         if has_directory { self.untrusted(place) } else { Ok(StartOptions::default()) }
     }

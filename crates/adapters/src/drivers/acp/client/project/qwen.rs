@@ -68,7 +68,7 @@ impl ProjectSettingsLoader for Qwen {
         Ok(StartOptions { instructions: instructions::quote(top, files, ImportPolicy::Followed), ..options })
     }
 
-    fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+    fn if_no_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         with_system_settings(place, json!({}), json!({}))
     }
 }
