@@ -64,7 +64,7 @@ pub mod children {
 /// Every operation, for [`Runtime::call`] and [`Parent::call`], with the types that only operations have.
 pub mod op {
     pub use laneway_actors::Handler;
-    pub use laneway_core::model::{Approval, Nudge, SessionRole, SessionSetup};
+    pub use laneway_core::model::{Approval, SessionRole, SessionSetup};
     pub use laneway_core::rules::{Access, CallerKind, Callers, JobAccess};
     pub use laneway_core::{api::*, base::Session, rules::TerminalCommand};
 }

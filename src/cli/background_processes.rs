@@ -81,7 +81,7 @@ pub(super) async fn retire_keepers(home: &Home) {
 }
 
 fn drivers(home: &Home) -> Arc<Drivers> {
-    Arc::new(Drivers::new(home.main_home().to_owned(), BTreeMap::new()))
+    Arc::new(Drivers::new(home.outermost_home().to_owned(), BTreeMap::new()))
 }
 
 /// Opens a service, and tells whoever started it how that went.

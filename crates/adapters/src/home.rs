@@ -71,7 +71,7 @@ impl Home {
             make(path).and_then(|()| dunce::canonicalize(path)).map_err(Error::io("use the home", path))?;
         let home = Self(root);
         // A sandbox around the home can guard only what is in it when a worker starts.
-        let mirrors = home.main_home().join(HOME_MIRRORS);
+        let mirrors = home.outermost_home().join(HOME_MIRRORS);
         for directory in [home.store(), home.logs(), home.run(), home.periods(), home.watches(), mirrors] {
             make(&directory).map_err(Error::io("make", &directory))?;
         }
@@ -94,7 +94,7 @@ impl Home {
     }
 
     /// What no worker may write to: the home, or the one around it if it is for another machine's jobs.
-    pub fn main_home(&self) -> &Path {
+    pub fn outermost_home(&self) -> &Path {
         let remote_homes = self.0.parent().filter(|parent| parent.ends_with(REMOTE_HOMES));
         remote_homes.and_then(Path::parent).unwrap_or(&self.0)
     }
@@ -136,12 +136,12 @@ impl Home {
 
     /// Where the periods in which workers could write are noted. All machines' jobs share it.
     pub(crate) fn periods(&self) -> PathBuf {
-        self.main_home().join("periods")
+        self.outermost_home().join("periods")
     }
 
     /// Where the settings that running jobs could change are noted. All machines' jobs share it.
     pub(crate) fn watches(&self) -> PathBuf {
-        self.main_home().join(WATCHES)
+        self.outermost_home().join(WATCHES)
     }
 
     /// Where sockets and the keepers' locks are.

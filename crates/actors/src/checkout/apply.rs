@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use laneway_core::{Error, Job, Result, model::WorktreeState, ports::Patch, records::Batch};
+use laneway_core::{Error, Job, Result, model::WorktreeState, ports::ApplySpec, records::Batch};
 
 use super::WorktreeJobs;
 
@@ -93,7 +93,7 @@ impl WorktreeJobs<'_> {
     /// Merges the change between two commits into the checkout.
     async fn write(&self, from: &str, to: &str) -> Result<()> {
         let within = self.origin.caller.session().map(|session| &*session.workspace);
-        let patch = Patch { project: &self.job.project(), from, to, within };
+        let patch = ApplySpec { project: &self.job.project(), from, to, within };
         self.needs.workdirs.apply(patch, &self.origin.env).await
     }
 

@@ -4,7 +4,7 @@ use laneway_core::{
     Result,
     api::*,
     base::id::fingerprint,
-    model::{Approval, Note, NoteQuery, ReportKind, SessionRole, SessionSetup},
+    model::{Approval, Note, NoteQuery, Nudge, ReportKind, SessionRole, SessionSetup},
     ports::LedgerPath,
     prompt::session::{approval_note, session_setup},
     rules::SessionRights,
@@ -42,10 +42,9 @@ impl ReadHandler for IsInScope {
 
 impl Handler for GetNudge {
     async fn handle(self, call: &Call) -> Result<Option<String>> {
-        let SessionRights { session, role: SessionRole::Parent, .. } = call.rights()? else {
-            return Ok(None);
-        };
-        Ok(call.shared.inboxes.nudge(&session.id, self.nudge).await?.map(str::to_owned))
+        let (rights, due) = (call.rights()?, Nudge::after_turn(&self.reason, self.has_open_todos));
+        let Some(nudge) = due.filter(|_| rights.role == SessionRole::Parent) else { return Ok(None) };
+        Ok(call.shared.inboxes.nudge(&rights.session.id, nudge).await?.map(str::to_owned))
     }
 }
 

@@ -10,7 +10,7 @@ use laneway_core::{
         WriteNote,
     },
     base::id::fingerprint,
-    model::{Approval, NoteDraft, NoteQuery, Nudge, ReportKind, SessionRole, Task},
+    model::{Approval, NoteDraft, NoteQuery, ReportKind, SessionRole, Task},
     prompt::ChildRequest,
     rules::restart,
 };
@@ -368,14 +368,16 @@ async fn a_choice_is_remembered_and_switching_off_is_a_soft_stop() {
 #[tokio::test]
 async fn nudges_are_capped_across_a_restart_and_todo_nudges_are_off_by_default() {
     let mut family = Family::new(json!({ "maxBlockedNudges": 2 })).await;
+    let ended = |reason: &str| GetNudge { reason: reason.into(), has_open_todos: true };
+    assert_eq!(family.call(ended("aborted")).await.unwrap(), None);
     let mut sent = Vec::new();
-    for nudge in [Nudge::Blocked, Nudge::OpenTodos, Nudge::Blocked, Nudge::Blocked] {
-        sent.push(family.call(GetNudge { nudge }).await.unwrap().is_some());
+    for reason in ["blocked", "completed", "blocked", "blocked"] {
+        sent.push(family.call(ended(reason)).await.unwrap().is_some());
         family.restart().await;
     }
     assert_eq!(sent, [true, false, true, false]);
     family.rig.configure(json!({ "supa": { "maxBlockedNudges": 2, "nudgeWindowMs": 0 } }));
-    assert!(family.call(GetNudge { nudge: Nudge::Blocked }).await.unwrap().is_some());
+    assert!(family.call(ended("blocked")).await.unwrap().is_some());
 }
 
 #[tokio::test]

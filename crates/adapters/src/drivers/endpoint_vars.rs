@@ -86,10 +86,10 @@ mod tests {
 
     #[test]
     fn headers_stand_in_for_no_key() {
-        let headers_var = (HEADERS, "X-Team: a");
-        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, TOKEN, headers_var]), Err(TOKEN.0.into()));
-        assert_eq!(launch(&built_in("claude"), &[GATEWAY, headers_var]), Err(HEADERS.into()));
-        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, headers_var]).unwrap().len(), 2);
+        let headers = (HEADERS, "X-Team: a");
+        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, TOKEN, headers]), Err(TOKEN.0.into()));
+        assert_eq!(launch(&built_in("claude"), &[GATEWAY, headers]), Err(HEADERS.into()));
+        assert_eq!(launch(&passing(HEADERS), &[GATEWAY, headers]).unwrap().len(), 2);
     }
 
     #[test]

@@ -34,7 +34,7 @@ pub(crate) struct GuardedProcess<'a> {
 impl GuardedProcess<'_> {
     /// What the process cannot read. Changes `env` so that git does without the keys.
     pub fn apply_guards(&self, home: &Home, env: &mut Vars) -> Guards {
-        let guards = self.guards(home.main_home(), env);
+        let guards = self.guards(home.outermost_home(), env);
         // A commit that is to be signed would fail.
         let options = env.0.entry(GIT_OPTIONS.into()).or_default();
         *options = format!("{options} 'commit.gpgsign=false' 'tag.gpgsign=false'").trim_start().into();

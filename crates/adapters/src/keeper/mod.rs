@@ -189,7 +189,7 @@ impl Keeper {
             }
             Err(ending) => (AttemptEnd::bare(ending, log.summary.clone()), Vec::new(), Default::default()),
         };
-        denials::add_advice(&attempt, self.home.main_home(), &mut end.summary.denials);
+        denials::add_advice(&attempt, self.home.outermost_home(), &mut end.summary.denials);
         if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::needs_after_turn(it, &end)) {
             log.redact_end(&mut end);
             let turn = EndedTurn {

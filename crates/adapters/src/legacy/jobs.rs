@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{
     Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status,
     base::{limits, text},
-    job::{Executor, FinalStatus, JobInput, JobOutput, JobRun, JobSpec, JobText, TextKind},
+    job::{Executor, FinalStatus, JobInput, JobOutput, JobRun, JobSpec, TextHead, TextKind},
     model::{ModelOptions, Progress, TurnOptions},
     records::archive::{HIGHEST_ID, LegacyData, LegacyRecord},
 };
@@ -126,7 +126,7 @@ impl OldJob {
         let mut texts = BTreeMap::new();
         let mut keep = |kind, whole: &str| {
             let whole = text::clip_middle(whole, limits::ANSWER_BYTES);
-            let text = JobText::of(&whole);
+            let text = TextHead::of(&whole);
             texts.extend((!text.is_whole()).then(|| (kind, whole.into_owned())));
             text
         };

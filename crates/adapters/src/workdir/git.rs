@@ -94,7 +94,7 @@ impl Git {
         Ok(Self { program, work_tree, git_dir: None, scratch, sandbox, env, is_index_shared: false })
     }
 
-    /// A git for work on `work_tree`, which are `checkout` or a copy of it. Git can write to them and to the repository.
+    /// A git for work on `work_tree`, which is `checkout` or a copy of it. Git can write to it and to the repository.
     pub fn on(work_tree: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         Self::confined(work_tree, work_tree, checkout, home, env)
     }
@@ -135,7 +135,7 @@ impl Git {
         let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(work_tree, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            let access = SandboxAccess::new(Authority::Workspace, work_tree, &also, home.main_home());
+            let access = SandboxAccess::new(Authority::Workspace, work_tree, &also, home.outermost_home());
             git.sandbox = OsSandbox::new(&access, &git.env)?;
         }
         Ok(git)

@@ -28,7 +28,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, Result, Timestamp,
     model::{CapturedFiles, Project, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree},
-    ports::{Patch, Rebase, Workdirs},
+    ports::{ApplySpec, Rebase, Workdirs},
 };
 
 pub(crate) use self::{
@@ -118,7 +118,7 @@ impl Workdirs for LocalWorkdirs {
         worktree::rebase(Git::in_repository(&Checkout::of(base), &self.home, env)?, worktree, base).await
     }
 
-    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<()> {
+    async fn apply(&self, patch: ApplySpec<'_>, env: &Vars) -> Result<()> {
         // What it writes is a worker's.
         let _period = WorkPeriod::begin(&self.home, &patch.project.root)?;
         apply::apply(&self.home, patch, env).await

@@ -109,12 +109,12 @@ impl<'a> Shell<'a> {
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
             }
         }
-        let access = SandboxAccess::new(authority, &workdir.cwd, &writable, workdir.home.main_home());
+        let access = SandboxAccess::new(authority, &workdir.cwd, &writable, workdir.home.outermost_home());
         let access =
             SandboxAccess { hidden: &covered, shown: &shown, frozen: &frozen, mounts: &mounts, ..access };
         let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
-        hidden.retain(|path| !credentials::is_record(path, workdir.home.main_home()));
+        hidden.retain(|path| !credentials::is_record(path, workdir.home.outermost_home()));
         // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do
         // without.
         let is_closed = |socket: &Path| sandbox.hides_by_mount(socket) && !socket.ends_with("bus");

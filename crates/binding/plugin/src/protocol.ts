@@ -31,7 +31,7 @@ export type Methods = {
   "probeRoutes": { params: { routes: Array<Route>, force: boolean, }, result: Array<Probe> },
   "isInScope": { params: { sessions: Array<Caller>, }, result: boolean },
   "briefing": { params: Record<symbol, never>, result: SessionSetup },
-  "nudge": { params: { nudge: Nudge, }, result: string | null },
+  "nudge": { params: { reason: string, hasOpenTodos: boolean, }, result: string | null },
   "approval": { params: { needs: Authority, what: string, }, result: Approval },
   "optInSession": { params: { session: Caller, on: boolean, }, result: null },
   "hello": { params: { cwd: string, env: object, quiet: boolean, }, result: null },
@@ -1049,8 +1049,6 @@ effort: string | null,
  * A service tier, such as `fast`.
  */
 speed: string | null, };
-
-export type Nudge = "blocked" | "open-todos";
 
 export type OnBehalfOf = { "session": Caller } | { "page": LadderContext | null };
 

@@ -119,10 +119,8 @@ export class Sessions implements Watcher {
     // A turn that was cut short may have taken notices from the queue.
     if (reason !== 'completed') await session?.requeueNotices('inject');
     if (!session || !this.#inRole(id, 'parent')) return;
-    const hasTodos = reason === 'completed' && session.openTodos().length > 0;
-    if (reason !== 'blocked' && !hasTodos) return;
-    const nudge = hasTodos ? 'open-todos' : 'blocked';
-    const text = await this.#daemon.request('nudge', { nudge }, { from: { session: session.caller() } });
+    const ending = { reason, hasOpenTodos: session.openTodos().length > 0 };
+    const text = await this.#daemon.request('nudge', ending, { from: { session: session.caller() } });
     if (text && !session.isRunning()) this.attached(id)?.tell('steer', 'Keep going', `[laneway] ${text}`);
   }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority,
     base::Session,
-    model::{Approval, Child, FoundNotes, NoteDraft, NoteQuery, Nudge, SessionRole, SessionSetup},
+    model::{Approval, Child, FoundNotes, NoteDraft, NoteQuery, SessionRole, SessionSetup},
     rules::Access,
     view::JobView,
 };
@@ -17,8 +17,8 @@ operations! {
     "briefing" GetSessionSetup {} -> SessionSetup, for ALL_SESSIONS;
     /// Says whether the config's scope includes all of these sessions, so that they get the tools.
     "isInScope" IsInScope { sessions: Vec<Session> } -> bool, for PERSON;
-    /// Gives the text with which to wake a session whose turn has ended for this reason, if there is any.
-    "nudge" GetNudge { nudge: Nudge } -> Option<String>, for ALL_SESSIONS;
+    /// Gives the text with which to wake a session whose turn has ended for this `reason`, if it needs one.
+    "nudge" GetNudge { reason: String, has_open_todos: bool } -> Option<String>, for ALL_SESSIONS;
     /// Decides on a session's request for something that `needs` more authority, and records the decision. `what` is
     /// the tool and its reason.
     "approval" RequestApproval { needs: Authority, what: String } -> Approval, for ALL_SESSIONS;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, JobText, State, TextKind, blockers,
+    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, TextHead, TextKind, blockers,
     run::NoticeState,
 };
 use crate::{
@@ -17,9 +17,9 @@ pub const CRASH_RETRIES: u32 = 2;
 /// How often a job is retried after an outage.
 pub const OUTAGE_RETRIES: u32 = 3;
 /// How often a job waits for its plan.
-pub const RESET_RETRIES: u32 = 10;
+pub const QUOTA_RETRIES: u32 = 10;
 /// How often real work gives a job back its retries after crashes and outages.
-pub const RENEWALS: u32 = 20;
+pub const MAX_REFILLS: u32 = 20;
 /// An attempt in which the worker was active has done real work once it has written this much.
 pub const REAL_WORK_TOKENS: u64 = 2000;
 /// An attempt in which the worker was active has also done real work once it has run this long, since commands take
@@ -112,7 +112,7 @@ impl Job {
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
             Ending::QuotaStop
-                if self.is_resumable() && try_use_retry(&mut self.run.retries.resets, RESET_RETRIES) =>
+                if self.is_resumable() && try_use_retry(&mut self.run.retries.quota_waits, QUOTA_RETRIES) =>
             {
                 self.requeue(State::Queued)
             }
@@ -163,7 +163,7 @@ impl Job {
             && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
         let retries = &mut self.run.retries;
         let has_faults = retries.crashes > 0 || retries.outages > 0;
-        if has_worked && has_faults && try_use_retry(&mut retries.renewals, RENEWALS) {
+        if has_worked && has_faults && try_use_retry(&mut retries.refills, MAX_REFILLS) {
             (retries.crashes, retries.outages) = (0, 0);
         }
     }
@@ -202,7 +202,7 @@ impl Job {
                 State::Waiting(backoff.max(failure.retry_at.unwrap_or_default()))
             }
             Kind::Quota => match failure.retry_at.or_else(|| self.run.quota.as_ref()?.spent_until(now)) {
-                Some(reset) if try_use_retry(&mut self.run.retries.resets, RESET_RETRIES) => {
+                Some(reset) if try_use_retry(&mut self.run.retries.quota_waits, QUOTA_RETRIES) => {
                     State::Waiting(reset.max(now + retry_delay))
                 }
                 _ => State::Ended(FinalStatus::Retryable),
@@ -239,7 +239,7 @@ impl Job {
         self.run.quota.clone_from(&summary.quota);
         summary.denials.iter().for_each(|denial| add_remark(&mut self.output.denials, denial));
         if !end.answer.is_empty() {
-            self.output.result = Some(JobText::of(&end.answer));
+            self.output.result = Some(TextHead::of(&end.answer));
             self.output.blockers = blockers::reported(&end.answer);
         }
         if end.ending == Ending::Answered {
@@ -252,7 +252,7 @@ impl Job {
                 Some(worktree) => worktree.capture = capture,
                 None => self.output.change = capture.map(|capture| Change { capture, undone: false }.into()),
             }
-            self.output.diff = end.capture.as_ref().map(|_| JobText::of(&end.diff));
+            self.output.diff = end.capture.as_ref().map(|_| TextHead::of(&end.diff));
         }
         self.output.artifacts.clone_from(&end.artifacts);
         self.output.exit_code = end.exit_code;
@@ -288,7 +288,7 @@ impl Job {
     }
 
     /// Gives a new job its task and its packet, which names the job.
-    pub fn set_texts(&mut self, task: JobText, packet: JobText) {
+    pub fn set_texts(&mut self, task: TextHead, packet: TextHead) {
         (self.input.task, self.input.packet) = (task, packet);
     }
 
@@ -320,7 +320,7 @@ impl Job {
     }
 
     pub(crate) fn mark_text_lost(&mut self, kind: TextKind, error: &StoreError) {
-        let cut = |text: &JobText| JobText::of(&text.start);
+        let cut = |text: &TextHead| TextHead::of(&text.start);
         match kind {
             TextKind::Task => self.input.task = cut(&self.input.task),
             TextKind::Packet => self.input.packet = cut(&self.input.packet),

@@ -29,7 +29,7 @@ pub use self::{
     routing::FailureBlame,
     run::{JobOutput, JobRun, Retries},
     spec::{Executor, Group, JobInput, JobSpec},
-    text::{JobText, TextKind},
+    text::{TextHead, TextKind},
 };
 
 /// One task, and all that came of it. Anyone can read its parts, and only its own methods change them.
@@ -145,7 +145,7 @@ impl Job {
     }
 
     /// One of the job's texts, if it has that one.
-    pub fn text(&self, kind: TextKind) -> Option<&JobText> {
+    pub fn text(&self, kind: TextKind) -> Option<&TextHead> {
         match kind {
             TextKind::Task => Some(&self.input.task),
             TextKind::Packet => Some(&self.input.packet),

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::text::JobText;
+use super::text::TextHead;
 use crate::{
     Failure, JobId, Status, Timestamp,
     model::{Account, CallbackState, Change, Consent, Evidence, Progress, QuotaReading, Usage},
@@ -59,7 +59,7 @@ pub struct JobRun {
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "`JobView` describes the other fields")]
 pub struct JobOutput {
-    pub result: Option<JobText>,
+    pub result: Option<TextHead>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blockers: Option<String>,
     #[serde(default)]
@@ -73,7 +73,7 @@ pub struct JobOutput {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<Change>>,
     #[serde(default)]
-    pub diff: Option<JobText>,
+    pub diff: Option<TextHead>,
     pub failure: Option<Failure>,
     pub artifacts: Vec<PathBuf>,
     pub denials: Vec<String>,
@@ -103,13 +103,14 @@ pub struct Retries {
     /// After a rate limit, a server error or a locked thread.
     pub outages: u32,
     /// After the plan ran out.
-    pub resets: u32,
+    #[serde(rename = "resets")]
+    pub quota_waits: u32,
     /// After the thread turned out to be gone.
     pub threads: u32,
     /// After its checks refuted its answer.
     #[serde(default)]
     pub repairs: u32,
     /// How often real work has set `crashes` and `outages` back to zero.
-    #[serde(default)]
-    pub renewals: u32,
+    #[serde(default, rename = "renewals")]
+    pub refills: u32,
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::JobText;
+use super::TextHead;
 use crate::{
     Authority, JobId, LaneId, ProductId, Timestamp,
     model::{CheckPlan, Grants, ModelOptions, Product, Project, TurnOptions},
@@ -57,8 +57,8 @@ pub struct JobInput {
     pub check_plan: Option<Box<CheckPlan>>,
     #[serde(default)]
     pub group: Option<Box<Group>>,
-    pub task: JobText,
-    pub packet: JobText,
+    pub task: TextHead,
+    pub packet: TextHead,
 }
 
 /// Who does a job's work.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Text of any length. The record holds its start; a longer one is stored whole beside the record.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JobText {
+pub struct TextHead {
     /// All of the text, or its first 2 KiB.
     pub start: String,
     /// The length of the whole, in bytes.
@@ -23,7 +23,7 @@ pub enum TextKind {
     Diff,
 }
 
-impl JobText {
+impl TextHead {
     /// What a record holds of `whole`.
     pub fn of(whole: &str) -> Self {
         Self { start: text::head(whole, 2048).to_owned(), len: whole.len() }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::JobText;
+use super::TextHead;
 use crate::{
     Authority, Error, Job, JobId, Result,
     base::{layout, paths::join_inner, text::listed},
@@ -84,7 +84,7 @@ impl Job {
         workers.map(|job| job.id).max().filter(|last| *last > self.id)
     }
 
-    /// Refuses `command` unless it [is the newest](Self::is_newest).
+    /// Refuses `command` unless it [is the newest](Self::is_newest_and_idle).
     pub(crate) fn check_newest_and_idle(&self, sharers: &[Self], command: &str) -> Result<()> {
         let (id, worktree) = (self.id, self.require_worktree()?);
         check_is_idle(sharers)?;
@@ -129,7 +129,7 @@ impl Job {
     }
 
     /// Takes in the job's worktree as it is now, with its `diff`. That is not what its checks ran on.
-    pub fn take_capture(&mut self, capture: CapturedFiles, diff: JobText) {
+    pub fn take_capture(&mut self, capture: CapturedFiles, diff: TextHead) {
         self.output.diff = Some(diff);
         if let Some(worktree) = &mut self.worktree {
             (worktree.capture, self.output.is_stale) = (Some(capture), true);

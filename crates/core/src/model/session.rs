@@ -76,13 +76,23 @@ pub enum Approval {
 
 /// Why a turn that has ended is woken again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Nudge {
     /// The turn ended blocked.
     Blocked,
     /// The turn ended with open todos.
     OpenTodos,
+}
+
+impl Nudge {
+    /// The nudge that is due after a turn which has ended for `reason`.
+    pub fn after_turn(reason: &str, has_open_todos: bool) -> Option<Self> {
+        match reason {
+            "blocked" => Some(Self::Blocked),
+            "completed" if has_open_todos => Some(Self::OpenTodos),
+            _ => None,
+        }
+    }
 }
 
 /// At most `limit` nudges of a kind within `window`.

@@ -14,7 +14,7 @@ use crate::{
 
 /// A change to write to a checkout, as the commits before and after it.
 #[derive(Debug, Clone, Copy)]
-pub struct Patch<'a> {
+pub struct ApplySpec<'a> {
     /// The project whose checkout is written to.
     pub project: &'a Project,
     /// The files before the change.
@@ -61,7 +61,7 @@ pub trait Workdirs: Send + Sync {
     async fn rebase(&self, worktree: &Worktree, base: &Snapshot, env: &Vars) -> Result<Option<Rebase>>;
 
     /// Merges a patch into its checkout: all of it, or none. It can be repeated.
-    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<()>;
+    async fn apply(&self, patch: ApplySpec<'_>, env: &Vars) -> Result<()>;
 
     /// Whether a worktree holds work that its capture does not.
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool>;

@@ -8,7 +8,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{IndexEntry, Records, Result, VERSION, damage::none_if_damaged, decode, keys::*};
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
-    job::{JobText, TextKind},
+    job::{TextHead, TextKind},
     model::{Account, Environment, Notice, QuotaReading},
     rules::{DailyStats, Thread, thread::allows_account_of},
 };
@@ -40,7 +40,7 @@ impl Batch {
     /// One of a job's texts, whole. A packet or a diff is acted on, so it is an error if that is lost. Of any other
     /// text that is lost, this gives the start and says so.
     pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
-        let Some(JobText { start, .. }) = job.text(kind) else { return Ok(None) };
+        let Some(TextHead { start, .. }) = job.text(kind) else { return Ok(None) };
         match self.long_text(job, kind) {
             Err(StoreError::Damaged { .. }) if matches!(kind, TextKind::Task | TextKind::Result) => {
                 Ok(Some(format!("{start}\n\n[The rest is lost, since its record is damaged.]")))
@@ -121,8 +121,8 @@ impl Batch {
     }
 
     /// Stores whatever of a text does not fit a job's record, and gives what does.
-    pub fn put_text(&mut self, job: JobId, kind: TextKind, whole: &str) -> JobText {
-        let text = JobText::of(whole);
+    pub fn put_text(&mut self, job: JobId, kind: TextKind, whole: &str) -> TextHead {
+        let text = TextHead::of(whole);
         if !text.is_whole() {
             self.put(text_key(job, kind), &whole);
         }

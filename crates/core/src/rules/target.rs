@@ -3,7 +3,7 @@
 use crate::{
     Error, Failure, Job, LaneId, ProductId, Result, Status,
     base::{Session, text::listed},
-    job::JobText,
+    job::TextHead,
     model::{Config, Lane, ModelOptions, Product, RouteRequest, Task},
 };
 
@@ -98,7 +98,7 @@ pub fn default_to_workspace(config: &Config, session: &Session, task: &mut Task,
 pub fn is_held_duplicate(config: &Config, task: &Task, job: &Job) -> bool {
     let is_its_lane = |name: &String| config.find_lane(name).is_ok_and(|lane| lane.id == job.spec().lane);
     job.status() == Status::Held
-        && job.input().task == JobText::of(&task.text)
+        && job.input().task == TextHead::of(&task.text)
         && task.product.as_ref().is_some_and(|product| Some(product) == job.spec().executor.product())
         && task.lane.as_ref().is_none_or(is_its_lane)
 }

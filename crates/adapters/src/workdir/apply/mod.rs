@@ -13,7 +13,7 @@ use laneway_core::{
     Error, Result,
     base::{id::fingerprint, limits, text::listed},
     model::Vars,
-    ports::Patch,
+    ports::ApplySpec,
 };
 
 use self::transaction::{FileStep, Transaction, WriteOutcome};
@@ -39,7 +39,7 @@ const IN_PROGRESS_FILES: [(&str, &str); 6] = [
     ("sequencer", "cherry-pick or revert"),
 ];
 
-pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<()> {
+pub(super) async fn apply(home: &Home, patch: ApplySpec<'_>, env: &Vars) -> Result<()> {
     let checkout = Checkout::at(&patch.project.root, env).await?;
     let name = fingerprint([checkout.root.as_os_str().as_encoded_bytes()]);
     let _lock = lock(home.run().join(format!("{name}.apply"))).await?;
@@ -69,7 +69,7 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
 }
 
 /// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
-async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<WriteOutcome> {
+async fn try_once(git: &Git, patch: ApplySpec<'_>, journal: &Path) -> Result<WriteOutcome> {
     let root = &git.work_tree;
     let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
@@ -154,7 +154,7 @@ fn files_in_the_way(root: &Path, changes: &[ChangedFile]) -> Vec<String> {
     in_the_way.iter().map(|name| name.display().to_string()).collect()
 }
 
-fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[ChangedFile]) -> Result<()> {
+fn check_is_within(ApplySpec { project, within, .. }: ApplySpec<'_>, changes: &[ChangedFile]) -> Result<()> {
     let Some(within) = within else { return Ok(()) };
     let outside = changes.iter().filter(|change| !project.root.join(&change.name).starts_with(within));
     match listed(outside.take(limits::REMARKS).map(|change| change.name.display())) {

@@ -146,7 +146,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
         |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
     let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
     let lanes = spec.project.data_dir.ancestors().nth(2);
-    let ours = lanes.into_iter().chain([home.main_home()]);
+    let ours = lanes.into_iter().chain([home.outermost_home()]);
     let private = ours.filter_map(|path| path.strip_prefix(&checkout.root).ok());
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));

@@ -18,7 +18,7 @@ use crate::{
 /// A predecessor's record, in Laneway's terms.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LegacyRecord {
-    /// The record's [name](Self::origin) for good.
+    /// The record's [name](Self::legacy_id) for good.
     #[serde(rename = "origin")]
     pub legacy_id: String,
     /// What the record holds.
@@ -51,7 +51,7 @@ pub enum LegacyData {
 }
 
 impl LegacyRecord {
-    /// The origin of the record that `parts` tell from all others, wherever its file is moved.
+    /// The id of the record that `parts` tell from all others, wherever its file is moved.
     pub fn legacy_id(parts: &[&str]) -> String {
         fingerprint(["inherited"].iter().chain(parts))
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use super::{Batch, Records, keys::*};
 use crate::{
     Failure, FailureKind, Job, JobId, ProductId, Result, StoreError, StoreResult, Timestamp,
-    job::{FinalStatus, JobText, TextKind},
+    job::{FinalStatus, TextHead, TextKind},
     model::{Child, ChildReport, Exchange, Health, HealthUpdate, Notice, QuotaReading, Route, SessionRecord},
     ports::Direction,
     rules::{DailyStats, Thread},
@@ -296,7 +296,7 @@ impl<'a> Importer<'a> {
                 // A text that the store has lost is brought back.
                 let mut is_new = false;
                 for (kind, text) in
-                    texts.iter().filter(|(kind, it)| stored.text(**kind) == Some(&JobText::of(it)))
+                    texts.iter().filter(|(kind, it)| stored.text(**kind) == Some(&TextHead::of(it)))
                 {
                     is_new |= batch.put_if_absent(text_key(id, *kind), text)?;
                 }
