@@ -105,7 +105,7 @@ pub(super) fn job(job: &JobView) -> String {
     let sections =
         sections.into_iter().filter_map(|(title, text)| Some(format!("{title}:\n{}", text?.trim_end())));
     let parts =
-        [facts, job.remarks(limits::ARTIFACTS, limits::REMARKS).join("\n")].into_iter().chain(sections);
+        [facts, job.remarks(limits::LISTED_FILES, limits::REMARKS).join("\n")].into_iter().chain(sections);
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 

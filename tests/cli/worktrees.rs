@@ -273,8 +273,8 @@ fn a_job_whose_follow_up_was_applied_does_not_pass_for_applied_itself() {
     assert!(
         sandbox.text(&["show", "ext-1"]).contains("ext-2 went on from this, and was applied in its place")
     );
-    assert_eq!(sandbox.json(&["show", "ext-1"])["worktree"]["appliedInstead"], "ext-2");
-    assert!(sandbox.json(&["apply", "ext-2"])["worktree"]["appliedInstead"].is_null());
+    assert_eq!(sandbox.json(&["show", "ext-1"])["worktree"]["appliedFollowUp"], "ext-2");
+    assert!(sandbox.json(&["apply", "ext-2"])["worktree"]["appliedFollowUp"].is_null());
     assert_eq!(sandbox.read("project/a"), "right\n");
 }
 

@@ -274,7 +274,7 @@ impl Page<'_> {
         Ok(ConfigView {
             config_path: config.path.clone(),
             workspace_root: config.workspace_root.clone(),
-            warn_at_percent: config.warn_at_percent,
+            warn_at_percent: config.hold_at_percent,
             products: products.collect(),
             plans: plans.collect(),
         })

@@ -154,7 +154,7 @@ impl LaneActor {
             packet,
             workdir_spec,
             secret_names: environment.names_to_redact(product),
-            spending_policy: job.spending_policy(config.warn_at_percent),
+            spending_policy: job.spending_policy(config.hold_at_percent),
             reading,
             silence: config.limits.silence,
             question_wait: config.limits.question_wait,
@@ -198,8 +198,8 @@ fn start_conditions(
     };
     let (account, reading) = needs.products.account(product, &env)?;
     let stall = needs.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
-    let warn_at_percent = config.warn_at_percent;
-    let found = StartConditions { stall, missing_secret: None, account, reading, warn_at_percent };
+    let hold_at_percent = config.hold_at_percent;
+    let found = StartConditions { stall, missing_secret: None, account, reading, hold_at_percent };
     Ok(conditions.insert(found).clone())
 }
 

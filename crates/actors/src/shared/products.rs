@@ -139,7 +139,7 @@ impl ProductStates {
         can_use_host: bool,
     ) -> StoreResult<Ladder> {
         let (health, now) = (self.records.health()?, self.clock.now());
-        let is_gated = config.last_valid().is_ok_and(|config| config.warn_at_percent.is_some());
+        let is_gated = config.last_valid().is_ok_and(|config| config.hold_at_percent.is_some());
         let with_condition = |tier: &Tier| {
             let product = tier.route.product();
             let account =

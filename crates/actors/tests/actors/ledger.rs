@@ -49,7 +49,7 @@ async fn a_note_is_written_once_in_the_shared_format_after_a_torn_line() {
         json!({ "id": id, "at": null, "session": "s", "kind": "note", "tags": [], "text": "new {{x}}" })
     );
     assert_eq!(texts(&family, NoteQuery::Search("闰年 rule".into(), 10)).await, ["闰年 RULE"]);
-    let digest = family.call(GetSessionSetup {}).await.unwrap().digest.unwrap();
+    let digest = family.call(GetSessionSetup {}).await.unwrap().ledger_summary.unwrap();
     assert!(digest.contains("n-a-0001 [decision] #dates: Store UTC.\n- n-a-0002"), "{digest}");
 }
 
@@ -116,6 +116,6 @@ async fn a_ledger_that_panics_recovers_and_one_that_keeps_panicking_costs_no_tur
         write(&family, &index.to_string(), &[]).await.unwrap();
     }
     assert!(matches!(write(&family, "too many", &[]).await, Err(Error::Degraded { .. })));
-    assert_eq!(family.call(GetSessionSetup {}).await.unwrap().digest, None);
+    assert_eq!(family.call(GetSessionSetup {}).await.unwrap().ledger_summary, None);
     assert_eq!(family.spawn(1).await.job.status, laneway_core::Status::Running);
 }

@@ -56,7 +56,8 @@ async fn twenty_children_that_report_together_cause_one_wake_once_the_parent_is_
 #[tokio::test]
 async fn a_busy_parent_learns_of_reports_at_its_next_step_and_more_of_them_change_nothing() {
     let (family, children, _runs) = with_children(1).await;
-    let digest = async |of| family.rig.supervisor.call(of, GetSessionSetup {}).await.unwrap().digest.unwrap();
+    let digest =
+        async |of| family.rig.supervisor.call(of, GetSessionSetup {}).await.unwrap().ledger_summary.unwrap();
     let without = digest(&family.parent).await;
     for text in ["one", "two"] {
         report(&family, &children[0], text).await.unwrap();

@@ -30,7 +30,7 @@ pub(super) struct SupervisorConnection {
     /// Requests that came too early, and are given out again first.
     deferred: VecDeque<Request>,
     /// Whether the current connection has asked about an attempt that has not ended.
-    watched: bool,
+    awaited: bool,
     /// Whether the keeper has been asked to end, and has had no attempt since.
     pub retiring: bool,
     /// The running attempt's milestones that still matter, for a supervisor that comes late.
@@ -41,7 +41,7 @@ impl SupervisorConnection {
     pub fn new() -> (UnboundedSender<KeeperEnd>, Self) {
         let (incoming, arrivals) = unbounded_channel();
         let (current, deferred, milestones) = Default::default();
-        (incoming, Self { arrivals, current, deferred, milestones, watched: false, retiring: false })
+        (incoming, Self { arrivals, current, deferred, milestones, awaited: false, retiring: false })
     }
 
     /// The next request. Safe to use in `select!`.
@@ -53,10 +53,10 @@ impl SupervisorConnection {
             let request = async { self.current.as_mut()?.receiver.recv().await };
             tokio::select! {
                 biased;
-                Some(arrival) = self.arrivals.recv() => (self.current, self.watched) = (Some(arrival), false),
+                Some(arrival) = self.arrivals.recv() => (self.current, self.awaited) = (Some(arrival), false),
                 Some(request) = request => {
                     match request {
-                        Request::Start(_) | Request::Events { .. } => (self.watched, self.retiring) = (true, false),
+                        Request::Start(_) | Request::Events { .. } => (self.awaited, self.retiring) = (true, false),
                         Request::Retire => self.retiring = true,
                         Request::Steer { .. } | Request::Cancel { .. } | Request::LedgerReply { .. } => {}
                     }
@@ -119,7 +119,7 @@ impl SupervisorConnection {
     }
 
     pub fn announce(&mut self, milestone: Entry) {
-        if self.watched {
+        if self.awaited {
             self.reply(Reply::Event(milestone.clone()));
         }
         self.milestones.retain(|earlier| !supersedes(&milestone.event, &earlier.event));
@@ -133,13 +133,13 @@ impl SupervisorConnection {
 
     pub fn announce_end(&mut self, end: Entry) {
         self.milestones.clear();
-        if std::mem::take(&mut self.watched) {
+        if std::mem::take(&mut self.awaited) {
             self.reply(Reply::Event(end));
         }
     }
 
-    pub fn is_watched(&self) -> bool {
-        self.watched && self.current.as_ref().is_some_and(|current| !current.sender.is_closed())
+    pub fn is_awaited(&self) -> bool {
+        self.awaited && self.current.as_ref().is_some_and(|current| !current.sender.is_closed())
     }
 }
 

@@ -93,10 +93,11 @@ pub(super) fn list_artifacts(out_dir: &Path, end: &mut AttemptEnd) {
     let walk =
         walkdir::WalkDir::new(out_dir).follow_root_links(false).max_depth(ARTIFACT_DEPTH).sort_by_file_name();
     let mut files = walk.into_iter().flatten().filter(is_artifact);
-    let paths = files.by_ref().take(limits::ARTIFACTS);
+    let paths = files.by_ref().take(limits::LISTED_FILES);
     end.artifacts = paths.map(|entry| entry.path().to_string_lossy().into_owned().into()).collect();
     if files.next().is_some() {
-        let text = format!("only the first {} files in {} are listed", limits::ARTIFACTS, out_dir.display());
+        let text =
+            format!("only the first {} files in {} are listed", limits::LISTED_FILES, out_dir.display());
         end.summary.warn(&text);
     }
 }

@@ -275,7 +275,7 @@ impl Keeper {
     fn end_attempt(&mut self, id: AttemptId, log: LogWriter, end: AttemptEnd, ownership: Option<Ownership>) {
         tracing::info!(ending = %ending_kind(&end.ending), "the attempt has ended");
         // With nobody there to commit the result, the log is its only copy.
-        let (entry, is_logged) = log.close(Event::End(end.into()), !self.connection.is_watched());
+        let (entry, is_logged) = log.close(Event::End(end.into()), !self.connection.is_awaited());
         if is_logged {
             Checkpoint::of(&self.logs, id).remove();
             if let Some(ownership) = &ownership {

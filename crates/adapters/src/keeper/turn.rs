@@ -198,17 +198,17 @@ impl RunningTurn<'_, '_> {
         self.link.heartbeat();
         match self.callbacks.handle(event) {
             Some(CallbackEffect::Log(event)) => self.link.emit(event),
-            Some(CallbackEffect::Send(reply)) if self.connection.is_watched() => self.connection.reply(reply),
+            Some(CallbackEffect::Send(reply)) if self.connection.is_awaited() => self.connection.reply(reply),
             _ => {}
         }
     }
 
     /// Passes a steering message on. Its sender is answered once the worker has taken it.
-    fn steer(&mut self, is_ours: bool, id: String, text: String) {
+    fn steer(&mut self, is_this_turn: bool, id: String, text: String) {
         let is_taken = self.steers.get(&id).copied();
         if is_taken == Some(true) {
             self.connection.reply(Reply::Steered { id, result: Ok(()) });
-        } else if !is_ours || self.stop.is_some() || self.credit_stop_at.is_some() {
+        } else if !is_this_turn || self.stop.is_some() || self.credit_stop_at.is_some() {
             self.connection.refuse_steer(id);
         } else if is_taken.is_none() && self.callbacks.answer(&text) {
             self.steers.insert(id.clone(), true);

@@ -107,9 +107,9 @@ pub(super) async fn snapshot(
         return Ok(None);
     }
     let stage = async {
-        let mut listing = git.list(&[]).await?;
+        let mut listing = git.diff_index(&[]).await?;
         listing.leave_out_large(root);
-        git.stage(listing.all()).await
+        git.stage(listing.changed()).await
     };
     let (tree, heads) =
         tokio::try_join!(stage, git.line(&["rev-parse", "--revs-only", "HEAD", "HEAD^{tree}"]))?;

@@ -76,7 +76,7 @@ impl<'a> InPlace<'a> {
             return Ok(());
         }
         git.load_index(&checkout.index())?;
-        let (mut listing, ignored) = tokio::try_join!(git.list(scope), git.ignored(scope))?;
+        let (mut listing, ignored) = tokio::try_join!(git.diff_index(scope), git.ignored(scope))?;
         let ignored = ignored.iter().map(|name| text_of(name)).collect();
         let start = match earlier {
             Some(StartState { base, left: Some(left), large, .. }) => {
@@ -87,7 +87,7 @@ impl<'a> InPlace<'a> {
             _ => {
                 let stamped = |name: PathBuf| (text_of(&name), FileStamp::at(&checkout.root.join(name)));
                 let large = listing.leave_out_large(&checkout.root).into_iter().map(stamped).collect();
-                let base = git.commit(&git.stage(listing.all()).await?, None, "The checkout").await?;
+                let base = git.commit(&git.stage(listing.changed()).await?, None, "The checkout").await?;
                 StartState { base, left: None, ignored, large }
             }
         };
@@ -119,7 +119,7 @@ impl<'a> InPlace<'a> {
     /// The files that differ from the user's index.
     pub async fn uncommitted(&self) -> Result<Vec<PathBuf>> {
         self.git.load_index(&self.checkout.index())?;
-        Ok(self.git.list(&self.scope).await?.all().cloned().collect())
+        Ok(self.git.diff_index(&self.scope).await?.changed().cloned().collect())
     }
 
     /// The checkout without the job's change, as a worktree can start from it.
@@ -161,7 +161,7 @@ impl<'a> InPlace<'a> {
         let Self { git, checkout, .. } = self;
         git.load_index(&checkout.index())?;
         git.reset_index(commit).await?;
-        let mut listing = git.list(&self.scope).await?;
+        let mut listing = git.diff_index(&self.scope).await?;
         let large: HashSet<_> = start.large.iter().map(|(name, _)| name).collect();
         let was_there = |name: &Path| {
             large.contains(&text_of(name)) || name.ancestors().any(|it| start.ignored.contains(&text_of(it)))
@@ -169,8 +169,8 @@ impl<'a> InPlace<'a> {
         listing.untracked.retain(|name| !was_there(name));
         let too_large =
             listing.leave_out_over(&checkout.root, limits::NEW_FILES_BYTES, limits::NEW_FILES_BYTES);
-        let has_changed = listing.all().next().is_some();
-        let tree = if has_changed { Some(git.stage(listing.all()).await?) } else { None };
+        let has_changed = listing.changed().next().is_some();
+        let tree = if has_changed { Some(git.stage(listing.changed()).await?) } else { None };
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
     }
 

@@ -56,7 +56,7 @@ impl Git {
     }
 
     /// Compares the files below `scope` with the private index. No scope means all of them.
-    pub async fn list(&self, scope: &[PathBuf]) -> Result<IndexDiff> {
+    pub async fn diff_index(&self, scope: &[PathBuf]) -> Result<IndexDiff> {
         let (entries, others) = tokio::try_join!(
             self.ls_files(&["-v", "--cached", "--modified"], scope),
             self.ls_files(&["--others", "--exclude-standard"], scope),
@@ -140,7 +140,7 @@ impl IndexDiff {
     }
 
     /// The modified files and the untracked ones.
-    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn changed(&self) -> impl Iterator<Item = &PathBuf> {
         self.modified.iter().chain(&self.untracked)
     }
 }

@@ -27,7 +27,7 @@ impl Git {
             let new_name = if status == 'R' { format!(" -> {}", names.next()?) } else { String::new() };
             Some(format!("{status} {name}{new_name}"))
         };
-        let files = std::iter::from_fn(change).take(limits::ARTIFACTS).collect();
+        let files = std::iter::from_fn(change).take(limits::LISTED_FILES).collect();
         let capture = CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved };
         Ok(RecordedDiff { capture, diff })
     }

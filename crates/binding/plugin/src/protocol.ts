@@ -1678,4 +1678,4 @@ isFaulty: boolean,
 /**
  * The later job in the same worktree whose work was applied in place of this one's.
  */
-appliedInstead?: JobId, };
+appliedFollowUp?: JobId, };

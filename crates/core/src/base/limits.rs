@@ -20,8 +20,8 @@ pub const IMAGE_BYTES: u64 = 20 * MIB as u64;
 pub const ATTACHMENTS: usize = 1000;
 /// Unfinished jobs in one lane.
 pub const QUEUE_JOBS: usize = 10_000;
-/// Artifacts listed on one job.
-pub const ARTIFACTS: usize = 100;
+/// Files in one list on a job, such as its artifacts or conflicts.
+pub const LISTED_FILES: usize = 100;
 /// One artifact, as a page is given it.
 pub const ARTIFACT_BYTES: u64 = 24 * MIB as u64;
 /// Refused tool calls, and warnings, kept on one job.

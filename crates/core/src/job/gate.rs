@@ -18,7 +18,7 @@ pub struct StartConditions {
     /// What is known of that account's plan.
     pub reading: Option<QuotaReading>,
     /// The gate's threshold, unless the gate is off.
-    pub warn_at_percent: Option<f64>,
+    pub hold_at_percent: Option<f64>,
 }
 
 /// Whether a job can start.
@@ -72,7 +72,7 @@ impl Job {
         if matches!(self.state, State::NeedsSecret | State::Stalled) {
             self.output.failure = None;
         }
-        let spending_policy = self.spending_policy(conditions.warn_at_percent);
+        let spending_policy = self.spending_policy(conditions.hold_at_percent);
         let Some((spending_policy, reading)) = spending_policy.zip(self.reading(conditions)) else {
             self.state = State::Queued;
             return Readiness::Ready;
@@ -131,7 +131,7 @@ impl Job {
         let is_better = |news: QuotaReading| {
             news.spent_until(now).is_none() || (news.credits.available && !seen.credits.available)
         };
-        let is_gate_off = self.output.failure.is_none() && conditions.warn_at_percent.is_none();
+        let is_gate_off = self.output.failure.is_none() && conditions.hold_at_percent.is_none();
         is_gate_off || self.reading(conditions).is_some_and(is_better)
     }
 
@@ -141,9 +141,9 @@ impl Job {
     }
 
     /// What the job may spend, unless the gate is off.
-    pub fn spending_policy(&self, warn_at_percent: Option<f64>) -> Option<SpendingPolicy> {
-        warn_at_percent.map(|warn_at_percent| SpendingPolicy {
-            warn_at_percent,
+    pub fn spending_policy(&self, hold_at_percent: Option<f64>) -> Option<SpendingPolicy> {
+        hold_at_percent.map(|hold_at_percent| SpendingPolicy {
+            hold_at_percent,
             consents: self.run.consents.clone(),
             quota_override_at: self.run.quota_override_at,
         })

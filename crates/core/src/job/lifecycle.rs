@@ -19,7 +19,7 @@ pub const OUTAGE_RETRIES: u32 = 3;
 /// How often a job waits for its plan.
 pub const QUOTA_RETRIES: u32 = 10;
 /// How often real work gives a job back its retries after crashes and outages.
-pub const MAX_REFILLS: u32 = 20;
+pub const MAX_COUNT_RESETS: u32 = 20;
 /// An attempt in which the worker was active has done real work once it has written this much.
 pub const REAL_WORK_TOKENS: u64 = 2000;
 /// An attempt in which the worker was active has also done real work once it has run this long, since commands take
@@ -163,7 +163,7 @@ impl Job {
             && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
         let retries = &mut self.run.retries;
         let has_faults = retries.crashes > 0 || retries.outages > 0;
-        if has_worked && has_faults && try_use_retry(&mut retries.refills, MAX_REFILLS) {
+        if has_worked && has_faults && try_use_retry(&mut retries.count_resets, MAX_COUNT_RESETS) {
             (retries.crashes, retries.outages) = (0, 0);
         }
     }

@@ -69,7 +69,7 @@ pub struct JobOutput {
     pub is_stale: bool,
     /// The later job in the same worktree whose work was applied in place of this one's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub applied_instead: Option<JobId>,
+    pub applied_follow_up: Option<JobId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<Change>>,
     #[serde(default)]
@@ -112,5 +112,5 @@ pub struct Retries {
     pub repairs: u32,
     /// How often real work has set `crashes` and `outages` back to zero.
     #[serde(default, rename = "renewals")]
-    pub refills: u32,
+    pub count_resets: u32,
 }

@@ -59,7 +59,7 @@ impl Job {
             return check_is_idle(sharers).map(|()| true);
         }
         if worktree.state == WorktreeState::Applied {
-            let later = self.output.applied_instead.or_else(|| self.successor(sharers));
+            let later = self.output.applied_follow_up.or_else(|| self.successor(sharers));
             let (id, Some(later)) = (self.id, later) else { return Ok(false) };
             let message =
                 format!("{later} went on from {id} in the same worktree, and was applied in its place");
@@ -140,7 +140,7 @@ impl Job {
     pub fn set_worktree_state(&mut self, state: WorktreeState, named: JobId) {
         if let Some(worktree) = &mut self.worktree {
             if worktree.state == WorktreeState::Applying && state == WorktreeState::Applied {
-                self.output.applied_instead = (named > self.id).then_some(named);
+                self.output.applied_follow_up = (named > self.id).then_some(named);
             }
             worktree.state = state;
         }

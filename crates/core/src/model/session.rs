@@ -50,7 +50,8 @@ pub struct SessionSetup {
     #[serde(rename = "charter")]
     pub instructions: Option<String>,
     /// The newest notes of the session's ledger, and whether reports are pending. Anyone may have written the notes.
-    pub digest: Option<String>,
+    #[serde(rename = "digest")]
+    pub ledger_summary: Option<String>,
     /// What to tell the session instead of letting it ask the user.
     pub refuse_questions: Option<String>,
     /// Whether the config's scope leaves the session out, so that every tool would refuse it.

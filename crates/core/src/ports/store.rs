@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use crate::{StoreResult, model::Repair};
 
 /// An ordered, durable map from keys to bytes. A read that meets a value which is lost for good fails with
-/// [`StoreError::Damaged`] and that value's key, and Laneway reads around it.
+/// [`StoreError::Damaged`](crate::StoreError) and that value's key, and Laneway reads around it.
 #[async_trait]
 pub trait Store: Send + Sync {
     /// One value.

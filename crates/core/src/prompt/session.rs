@@ -42,7 +42,7 @@ pub fn session_setup(
     SessionSetup {
         role: rights.role,
         instructions,
-        digest: digest.into_iter().chain(reports).reduce(|a, b| a + "\n" + &b),
+        ledger_summary: digest.into_iter().chain(reports).reduce(|a, b| a + "\n" + &b),
         refuse_questions: refuses_questions.then(|| NO_QUESTIONS.into()),
         is_excluded: rights.scope.is_none(),
     }

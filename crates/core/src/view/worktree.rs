@@ -32,7 +32,7 @@ pub struct WorktreeView {
     /// The later job in the same worktree whose work was applied in place of this one's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "typescript", ts(optional))]
-    pub applied_instead: Option<JobId>,
+    pub applied_follow_up: Option<JobId>,
 }
 
 impl WorktreeView {
@@ -46,7 +46,7 @@ impl WorktreeView {
             summary: capture.map(|capture| capture.summary.clone()),
             files: capture.map(|capture| capture.files.clone()).unwrap_or_default(),
             is_faulty: matches!(job.check_can_apply(&[]), Err(Error::Refuted { .. })),
-            applied_instead: job.output().applied_instead,
+            applied_follow_up: job.output().applied_follow_up,
         })
     }
 
@@ -55,7 +55,7 @@ impl WorktreeView {
         let summary = self.summary.as_deref()?;
         let (changes, checkout) =
             (if summary.is_empty() { "no changes" } else { summary }, self.checkout.display());
-        if let Some(later) = self.applied_instead {
+        if let Some(later) = self.applied_follow_up {
             return Some(format!(
                 "Worktree: {changes}; {later} went on from this, and was applied in its place"
             ));

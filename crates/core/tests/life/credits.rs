@@ -204,7 +204,7 @@ impl World {
         let account = Account { profile: "home".into(), payer: self.account.to_string() };
         let reading = self.books[self.account].known.clone();
         let conditions =
-            StartConditions { account, reading, warn_at_percent: Some(90.0), ..StartConditions::default() };
+            StartConditions { account, reading, hold_at_percent: Some(90.0), ..StartConditions::default() };
         (self.job.pass_gate(&conditions, self.now()), conditions)
     }
 

@@ -48,7 +48,7 @@ pub fn parse(path: &Path, json: &Value, custom: &[Product]) -> Result<Config, Co
             log_lines: root.get("logTailLines").count(1..=1_000_000).unwrap_or(200),
         },
         scope: scope(&root.get("scope")),
-        warn_at_percent: quota_warning_percent(&root.get("quota")),
+        hold_at_percent: hold_at_percent(&root.get("quota")),
         limits: worker_limits(&root.get("limits")),
         checks: checks::settings(&root),
         repos: repos::repos(&root.get("repos")),
@@ -87,7 +87,7 @@ fn scope(node: &Node) -> Scope {
     }
 }
 
-fn quota_warning_percent(node: &Node) -> Option<f64> {
+fn hold_at_percent(node: &Node) -> Option<f64> {
     let percent = node.get("warnAtPercent").number(1.0..=100.0).unwrap_or(90.0);
     node.get("enabled").flag().unwrap_or(true).then_some(percent)
 }

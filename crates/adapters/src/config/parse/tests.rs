@@ -31,7 +31,7 @@ fn no_file_gives_each_product_a_confined_lane() {
     assert_eq!(config.lanes.len(), config.products.len());
     assert!(!config.products.iter().any(|product| config.mentions_product(product)));
     assert!(config.products.iter().all(|product| product.authority == Authority::Workspace));
-    assert_eq!(config.warn_at_percent, Some(90.0));
+    assert_eq!(config.hold_at_percent, Some(90.0));
 }
 
 #[test]

@@ -71,10 +71,10 @@ pub(super) async fn apply(home: &Home, patch: ApplySpec<'_>, env: &Vars) -> Resu
 /// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
 async fn try_once(git: &Git, patch: ApplySpec<'_>, journal: &Path) -> Result<WriteOutcome> {
     let root = &git.work_tree;
-    let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
+    let (mut listing, own) = tokio::try_join!(git.diff_index(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
     let large = listing.leave_out_large(root);
-    let before = git.stage(listing.all().chain(large.iter().filter(|name| own.contains(*name)))).await?;
+    let before = git.stage(listing.changed().chain(large.iter().filter(|name| own.contains(*name)))).await?;
 
     let merge = git.merge(patch.from, &before, patch.to).await?;
     let changes = changes(git, &before, &merge.tree).await?;
@@ -83,7 +83,7 @@ async fn try_once(git: &Git, patch: ApplySpec<'_>, journal: &Path) -> Result<Wri
         conflicts = files_in_the_way(root, &changes);
     }
     if !conflicts.is_empty() {
-        conflicts.truncate(limits::ARTIFACTS);
+        conflicts.truncate(limits::LISTED_FILES);
         return Err(Error::Conflict { files: conflicts });
     }
     check_is_within(patch, &changes)?;
@@ -93,7 +93,7 @@ async fn try_once(git: &Git, patch: ApplySpec<'_>, journal: &Path) -> Result<Wri
 
     // Each step notes its file first, so that the comparison after it vouches for what the step has seen.
     let steps: Vec<_> = changes.iter().map(|it| FileStep::new(root, &it.name, it.status != 'D')).collect();
-    let saved: HashSet<_> = git.list(&[]).await?.modified.into_iter().collect();
+    let saved: HashSet<_> = git.diff_index(&[]).await?.modified.into_iter().collect();
     let is_saved = |(change, step): (&ChangedFile, &FileStep)| match change.status {
         'A' => step.replaces_a_file(),
         _ => saved.contains(&change.name),

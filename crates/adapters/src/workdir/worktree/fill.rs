@@ -186,10 +186,10 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
 /// from the checkout after its snapshot was taken, or a rebase has dropped them.
 async fn reset_files_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<()> {
-    let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
+    let (mut listing, unwanted) = (git.diff_index(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
     listing.untracked.retain(|name| unwanted.contains(name));
     listing.leave_out_large(&git.work_tree);
-    git.stage(listing.all()).await?;
+    git.stage(listing.changed()).await?;
     git.line(&["read-tree", "--reset", "-u", commit]).await?;
     let gone = listing.untracked.iter().filter(|name| git.work_tree.join(name).symlink_metadata().is_err());
     gone.for_each(|name| known.mark_unchanged(&git.work_tree, name));

@@ -67,7 +67,7 @@ impl<'a> WorktreeScan<'a> {
         let (tree, staged, untracked, outside_diff) = Default::default();
         let mut scan = Self { git, worktree, slot, manifest, tree, staged, untracked, outside_diff };
         let (listing, differences) = scan.compare().await?;
-        scan.stage(listing.all().cloned().collect()).await?;
+        scan.stage(listing.changed().cloned().collect()).await?;
         scan.outside_diff = scan.outside_diff_among(differences, &listing);
         scan.untracked = listing.untracked;
         Ok(Some(scan))
@@ -160,7 +160,7 @@ impl<'a> WorktreeScan<'a> {
     async fn compare(&self) -> Result<(IndexDiff, Vec<Difference>)> {
         let (manifest, top) = (Arc::clone(&self.manifest), self.slot.files.clone());
         let compare = blocking(move || in_parallel(|| manifest.differences(&top)));
-        let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
+        let (mut listing, differences) = tokio::try_join!(self.git.diff_index(&[]), compare)?;
         listing.modified.retain(|name| !self.manifest.is_unchanged(&self.slot.files, name));
         listing.untracked.retain(|name| self.manifest.stamp(name).is_none());
         listing.leave_out_over(&self.slot.files, limits::NEW_FILES_BYTES, limits::NEW_FILES_BYTES);

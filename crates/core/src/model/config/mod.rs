@@ -26,7 +26,7 @@ pub struct Config {
     pub inline: InlineLimits,
     pub scope: Scope,
     /// The gate's threshold, or `None` with the gate switched off.
-    pub warn_at_percent: Option<f64>,
+    pub hold_at_percent: Option<f64>,
     pub limits: Limits,
     pub checks: CheckSettings,
     pub repos: Vec<Repo>,

@@ -23,7 +23,8 @@ display_as_serialized!(Consent);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SpendingPolicy {
     /// The share of a window from which a job needs a yes.
-    pub warn_at_percent: f64,
+    #[serde(rename = "warn_at_percent")]
+    pub hold_at_percent: f64,
     /// What a person has allowed for this job.
     pub consents: Vec<Consent>,
     /// When a person told it to try, whatever the readings until then say of a spent plan.
@@ -50,7 +51,7 @@ impl SpendingPolicy {
         if let Some(reset) = reset.filter(|_| !is_on_credits && self.quota_override_at < Some(reading.at)) {
             return QuotaDecision::Wait(reset);
         }
-        let high = reading.current(now).any(|window| window.used_percent.round() >= self.warn_at_percent);
+        let high = reading.current(now).any(|window| window.used_percent.round() >= self.hold_at_percent);
         let needed = [(Consent::Quota, high), (Consent::Credits, is_on_credits)];
         let missing =
             needed.into_iter().filter(|(consent, needed)| *needed && !self.consents.contains(consent));
@@ -86,7 +87,7 @@ mod tests {
     }
 
     fn gate(reading: &QuotaReading, consents: &[Consent], now: Timestamp) -> QuotaDecision {
-        SpendingPolicy { warn_at_percent: 90.0, consents: consents.to_vec(), quota_override_at: None }
+        SpendingPolicy { hold_at_percent: 90.0, consents: consents.to_vec(), quota_override_at: None }
             .gate(reading, now)
     }
 

@@ -19,7 +19,7 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
   const { isBusy, error, run } = useWork();
   const finish = (type: 'apply' | 'discard'): Promise<void> => act(type, { job: job.id }).then(setLeftovers);
   const isUndecided = job.ended && state === 'open';
-  const applied = job.worktree?.appliedInstead;
+  const applied = job.worktree?.appliedFollowUp;
   const fate = applied ? t('changes.replaced', { job: applied }) : t(`changes.${state}`, { checkout });
   const actions = isUndecided && (
     <>
