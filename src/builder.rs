@@ -99,7 +99,7 @@ impl Builder {
         Ok(runtime)
     }
 
-    /// Opens the home for the daemon. No attempt starts until a client has connected.
+    /// Opens the home for the daemon. No attempt starts until the daemon resumes the jobs.
     #[cfg(feature = "cli")]
     pub(crate) async fn open_paused(self) -> Result<Runtime> {
         self.start(false).await

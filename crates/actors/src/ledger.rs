@@ -27,7 +27,7 @@ pub(crate) enum Message {
     /// Adds a note in place of those with these ids, and gives its id.
     Write(Note, Vec<String>, Reply<String>),
     Find(NoteQuery, Reply<FoundNotes>),
-    Tick,
+    IdleCheck,
 }
 
 pub(crate) struct LedgerActor {
@@ -49,18 +49,18 @@ impl SupervisedActor for LedgerActor {
     }
 
     fn load(needs: Arc<Needs>, location: LedgerPath, myself: ActorRef<Message>) -> StoreResult<Self> {
-        let (files, idle) = (Arc::clone(&needs.ledger_files), IdleStop::new(&myself, || Message::Tick));
+        let (files, idle) = (Arc::clone(&needs.ledger_files), IdleStop::new(&myself, || Message::IdleCheck));
         Ok(Self { files, location, ledger: Ledger::default(), stamp: None, idle })
     }
 
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
-        self.idle.stop_if_idle(matches!(message, Message::Tick));
+        self.idle.stop_if_idle(matches!(message, Message::IdleCheck));
         match message {
             Message::Write(note, replaces, reply) => drop(reply.send(self.write(note, replaces).await)),
             Message::Find(query, reply) => {
                 drop(reply.send(self.refresh().await.map(|()| self.ledger.find(&query))))
             }
-            Message::Tick => {}
+            Message::IdleCheck => {}
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ pub(crate) const HOME_MIRRORS: &str = "agents/mirrors";
 /// The directory of what running jobs' settings held when they began. A setting may have a key in it.
 const WATCHES: &str = "watches";
 /// How the names start of what a home holds about jobs, which no job may read. The config may have keys in it.
-pub(crate) const HIDDEN_ENTRIES: [&str; 7] =
+pub(crate) const HIDDEN_PREFIXES: [&str; 7] =
     ["config.json", "daemon.log", REMOTE_HOMES, "logs", "plugin.log", "store", WATCHES];
 
 /// A home that exists, and that only its user can enter.

@@ -236,7 +236,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
             Reply::Ledger { id, ledger_request } => {
                 let (needs, attempt) = (Arc::clone(&self.needs), self.id);
                 self.ledger_requests.spawn(async move {
-                    let done = answer_ledger_request(&needs, attempt, id, ledger_request).await;
+                    let done = serve_ledger(&needs, attempt, id, ledger_request).await;
                     (id, done.map_err(|error| error.to_string()))
                 });
             }
@@ -247,12 +247,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
 }
 
 /// Does what the worker of `attempt` wants of the ledger with its request numbered `id`, and gives what it reads next.
-async fn answer_ledger_request(
-    needs: &Needs,
-    attempt: AttemptId,
-    id: u64,
-    request: LedgerRequest,
-) -> Result<String> {
+async fn serve_ledger(needs: &Needs, attempt: AttemptId, id: u64, request: LedgerRequest) -> Result<String> {
     let (config, job) = (needs.config.last_valid()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
     let file = LedgerPath::new(&config, job.ledger_workspace(&request, &config.supa)?);
     match request {

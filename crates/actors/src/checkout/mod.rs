@@ -53,7 +53,7 @@ pub(crate) enum Message {
     Request(Origin, JobId, Action, Arc<()>),
     /// Finishes the apply or the undo that a crash cut short.
     Resume(JobId),
-    Tick,
+    IdleCheck,
 }
 
 pub(crate) enum Action {
@@ -143,12 +143,12 @@ impl SupervisedActor for CheckoutActor {
         for job in applying.iter().filter(|job| key_of(job) == key) {
             let _ = myself.cast(Message::Resume(job.id));
         }
-        Ok(Self { needs, idle: IdleStop::new(&myself, || Message::Tick) })
+        Ok(Self { needs, idle: IdleStop::new(&myself, || Message::IdleCheck) })
     }
 
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
         let Self { needs, idle } = self;
-        idle.stop_if_idle(matches!(message, Message::Tick));
+        idle.stop_if_idle(matches!(message, Message::IdleCheck));
         match message {
             Message::Request(origin, job, action, token) => {
                 let work = WorktreeJobs::load(needs, &origin, job);
@@ -182,7 +182,7 @@ impl SupervisedActor for CheckoutActor {
                     tracing::warn!("the write to the checkout of {job} cannot be finished: {error}");
                 }
             }
-            Message::Tick => {}
+            Message::IdleCheck => {}
         }
         Ok(())
     }

@@ -43,7 +43,7 @@ impl InboxHandle {
     }
 
     pub async fn opt_in(&self, session: &str, is_on: bool) -> Result<()> {
-        self.ask(session, |reply| Message::OptIn(is_on, reply)).await
+        self.ask(session, |reply| Message::LadderOptIn(is_on, reply)).await
     }
 
     pub async fn nudge(&self, session: &str, nudge: Nudge) -> Result<Option<&'static str>> {

@@ -50,9 +50,9 @@ pub(crate) enum Message {
     Take(TakeRequest, Reply<DrainedReports>),
     /// Reports have gathered, and the session is idle.
     WakeParent,
-    OptIn(bool, Reply<()>),
+    LadderOptIn(bool, Reply<()>),
     Nudge(Nudge, Reply<Option<&'static str>>),
-    Tick,
+    IdleCheck,
 }
 
 pub(crate) struct InboxActor {
@@ -81,7 +81,7 @@ impl SupervisedActor for InboxActor {
 
     fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> StoreResult<Self> {
         let _ = myself.cast(Message::Recheck(None));
-        myself.send_interval(registry::IDLE, || Message::Tick);
+        myself.send_interval(registry::IDLE, || Message::IdleCheck);
         let (delivery, in_host_memory, posted, peeked, wake_timer, held_to_ask) = Default::default();
         Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, held_to_ask })
     }
@@ -109,15 +109,15 @@ impl SupervisedActor for InboxActor {
             Message::Peek(reply) => drop(reply.send(self.peek())),
             Message::Take(take, reply) => drop(reply.send(self.take(take).await)),
             Message::WakeParent => self.wake().await?,
-            Message::OptIn(is_on, reply) => {
+            Message::LadderOptIn(is_on, reply) => {
                 registry::answer(reply, self.update(|record| record.opted_in = Some(is_on)).await)?
             }
             Message::Nudge(nudge, reply) => {
                 let (config, now) = (self.needs.config.last_valid().ok(), self.needs.clock.now());
                 registry::answer(reply, self.update(|record| record.nudge(&config?.supa, nudge, now)).await)?;
             }
-            Message::Tick if self.host().is_none() => self.myself.stop(None),
-            Message::Tick => {}
+            Message::IdleCheck if self.host().is_none() => self.myself.stop(None),
+            Message::IdleCheck => {}
         }
         if let Some(host) = self.host() {
             self.note_host(&host)?;

@@ -84,8 +84,8 @@ impl LaneActor {
         let Some(job) = self.queue.get(id) else { return false };
         self.claim = self.claim.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
         let waits_for = self.claim.as_ref().and_then(CheckoutClaim::waits_for);
-        if job.run().waits_for != waits_for {
-            self.queue.edit(id, |job| job.set_waits_for(waits_for));
+        if job.run().checkout_taken_by != waits_for {
+            self.queue.edit(id, |job| job.set_checkout_taken_by(waits_for));
         }
         waits_for.is_none()
     }

@@ -41,20 +41,16 @@ impl Directories {
     pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project> {
         let mut project = self.workdirs.project(directory, &self.files.projects_dir(&config.workspace_root)?);
         project.choose_repo(directory, &config.repos, |key| self.configured(origin, config, key));
-        project.extra_hidden = guards::credentials_elsewhere(config, &origin.env);
+        project.extra_hidden = guards::credentials_not_in_env(config, &origin.env);
         Ok(project)
     }
 
     /// The ladder of the nearest directory around the caller's that has one, with that directory and its key in the
     /// config.
-    pub fn ladder<'a>(
-        &self,
-        origin: &Origin,
-        config: &'a Config,
-    ) -> (Option<(PathBuf, &'a str)>, &'a [Tier]) {
+    pub fn ladder<'a>(&self, from: &Origin, config: &'a Config) -> (Option<(PathBuf, &'a str)>, &'a [Tier]) {
         let around = config.supa.own_ladders.iter().filter_map(|(key, tiers)| {
-            let directory = self.files.directory(key.as_ref(), config.path.parent()?, &origin.env).ok()?;
-            origin.cwd.starts_with(&directory).then_some((directory, key, tiers))
+            let directory = self.files.directory(key.as_ref(), config.path.parent()?, &from.env).ok()?;
+            from.cwd.starts_with(&directory).then_some((directory, key, tiers))
         });
         let nearest = around.max_by_key(|(directory, ..)| directory.components().count());
         nearest.map_or((None, &config.supa.ladder), |(directory, key, tiers)| (Some((directory, key)), tiers))

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     base::{paths::join_inner, text},
-    model::{Traits, Trust},
+    model::{Traits, TrustInputs},
     ports::driver::{Launch, Link},
 };
 use walkdir::{DirEntry, WalkDir};
@@ -23,11 +23,11 @@ pub(crate) const GENERATED_DIRS: [&str; 3] = [".venv", "__pycache__", "node_modu
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
 ///
-/// `product_trusts` looks in the product's own record.
-pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(&Trust) -> bool) -> bool {
+/// `by_product` looks in the product's own record.
+pub fn is_trusted(launch: &Launch, link: &dyn Link, by_product: impl FnOnce(&TrustInputs) -> bool) -> bool {
     let Some(trust) = launch.trust.as_deref() else { return false };
     let (project, label) = (&trust.project, &launch.product.label);
-    if !project.is_trusted() && !product_trusts(trust) {
+    if !project.is_trusted() && !by_product(trust) {
         if !trust.settings.is_empty()
             && try_mark_warned(&project.data_dir, launch.product.id.local().as_str())
         {
@@ -56,7 +56,7 @@ pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(
 
 /// Fills in what `trust` knows of the project's settings for a product with these `traits`. `worktree` is the top of the job's own
 /// files, if it has any.
-pub(crate) fn scan_settings(trust: &mut Trust, traits: &Traits, worktree: Option<&Path>, home: &Home) {
+pub(crate) fn scan_settings(trust: &mut TrustInputs, traits: &Traits, worktree: Option<&Path>, home: &Home) {
     let root = trust.project.root.clone();
     let inner = trust.directory.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
     let settings: Vec<_> =

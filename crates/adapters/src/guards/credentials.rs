@@ -10,7 +10,7 @@ use laneway_core::{
 use super::named_paths;
 use crate::{
     drivers,
-    home::{HIDDEN_ENTRIES, HOME_MIRRORS, Home},
+    home::{HIDDEN_PREFIXES, HOME_MIRRORS, Home},
     os,
     paths::{self, entries, sockets_at},
     toolchains,
@@ -25,7 +25,7 @@ const GIT_OPTIONS: &str = "GIT_CONFIG_PARAMETERS";
 pub(crate) struct GuardedProcess<'a> {
     pub product: Option<&'a Product>,
     pub project: &'a Project,
-    /// The job's directory.
+    /// Where the job works.
     pub cwd: &'a Path,
     /// The top of the job's worktree, if it has one.
     pub top: Option<&'a Path>,
@@ -71,7 +71,7 @@ impl GuardedProcess<'_> {
         found.hidden.extend(copies.collect::<Vec<_>>());
 
         let in_home = entries(home).chain([home.join(HOME_MIRRORS)]);
-        let records = in_home.filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
+        let records = in_home.filter(|path| is_home_private(path, home) && !self.cwd.starts_with(path));
         found.hidden.extend(records.filter_map(|path| paths::resolve(&path)));
         paths::keep_outermost(&mut found.hidden);
         found
@@ -105,10 +105,10 @@ impl GuardedProcess<'_> {
 }
 
 /// Whether `path` is one of the records in Laneway's `home`, which no job may be allowed to read.
-pub(crate) fn is_record(path: &Path, home: &Path) -> bool {
+pub(crate) fn is_home_private(path: &Path, home: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path == home.join(HOME_MIRRORS)
-        || (path.parent() == Some(home) && HIDDEN_ENTRIES.iter().any(|start| name.starts_with(start)))
+        || (path.parent() == Some(home) && HIDDEN_PREFIXES.iter().any(|start| name.starts_with(start)))
 }
 
 /// The real paths that the entry of `project` lets its jobs read.
@@ -162,8 +162,8 @@ pub(crate) fn hidden_ancestor_of(named: &Path, hidden: &[PathBuf]) -> Option<Pat
 
 /// The first of what is `hidden` that a command or its output names in `text`.
 pub(crate) fn named_in(text: &str, hidden: &[PathBuf], cwd: &Path, env: &Vars) -> Option<PathBuf> {
-    let spelled_out = hidden.iter().find(|path| has_word(text, &path.to_string_lossy()));
+    let expand_xdg_dirs = hidden.iter().find(|path| has_word(text, &path.to_string_lossy()));
     let words = text.split(|c: char| c.is_whitespace() || "\"'`‘’:,;=<>()|&".contains(c));
     let mut named = words.filter(|word| word.contains('/')).map(|word| cwd.join(paths::expand(word, env)));
-    spelled_out.cloned().or_else(|| named.find_map(|path| hidden_ancestor_of(&path, hidden)))
+    expand_xdg_dirs.cloned().or_else(|| named.find_map(|path| hidden_ancestor_of(&path, hidden)))
 }

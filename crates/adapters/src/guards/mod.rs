@@ -7,7 +7,7 @@
 pub(crate) mod credentials;
 mod files;
 mod git_config;
-mod history;
+mod reflog;
 mod settings;
 mod settings_snapshot;
 mod undo;

@@ -19,7 +19,7 @@ use laneway_core::{
 use super::{
     files::{self, FileContent},
     git_config,
-    history::GitHistory,
+    reflog::Reflog,
     settings::{LinkPolicy, SettingKind, SettingsPath, is_in_git_directory},
     settings_snapshot::{STASH, SettingsBefore, is_huskys_own},
 };
@@ -66,8 +66,8 @@ impl UndoResult {
 /// Puts back what has changed since `before`. The job's commands cannot have run after `ended_at`.
 pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> UndoResult {
     let (missing, undone, committed, problems) = Default::default();
-    let history = GitHistory::new(&before.writable.env, before.began_at);
-    let mut undoing = Undoer { before, history, ended_at, missing, undone, committed, problems };
+    let reflog = Reflog::new(&before.writable.env, before.began_at);
+    let mut undoing = Undoer { before, reflog, ended_at, missing, undone, committed, problems };
     before.settings.iter().for_each(|setting| undoing.undo(setting));
     // Git can be asked for its index only now that its config is the user's again.
     let mut found = before.writable.nested(LinkPolicy::Stop);
@@ -80,7 +80,7 @@ pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> UndoResult {
 
 struct Undoer<'a> {
     before: &'a SettingsBefore,
-    history: GitHistory<'a>,
+    reflog: Reflog<'a>,
     ended_at: i64,
     missing: files::MissingPaths,
     undone: BTreeSet<PathBuf>,
@@ -127,7 +127,7 @@ impl Undoer<'_> {
             return true;
         }
         let was = self.before.below(path).next().map(|(_, noted)| &noted.content);
-        let is_committed = self.history.git_changed(path, was, now);
+        let is_committed = self.reflog.git_changed(path, was, now);
         if is_committed {
             self.committed.insert(path.to_owned());
         }

@@ -33,7 +33,7 @@ fn advice_on(denial: &str, attempt: &Attempt, home: &Path) -> Option<String> {
         // A product's own sandbox opens no socket, whatever is allowed.
         let stays_closed = launch.product.traits.has_own_sandbox() && os::files::is_socket(&path);
         // Nobody should be led to let a job write there.
-        if credentials::is_record(&path, home) || WRITERS.contains(&tool) || stays_closed {
+        if credentials::is_home_private(&path, home) || WRITERS.contains(&tool) || stays_closed {
             return None;
         }
         advice = "allow reading it";

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{home::HIDDEN_ENTRIES, paths::dir_entries};
+use crate::{home::HIDDEN_PREFIXES, paths::dir_entries};
 
 /// The entries of `directory` that are no links.
 fn real_entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -51,7 +51,7 @@ impl AllowedPaths {
         // Any other directory in the home may be somebody's place of work.
         let is_free = |real: &PathBuf| {
             !self.guarded.iter().any(|guarded| guarded.starts_with(real))
-                && !HIDDEN_ENTRIES.iter().chain(&["run"]).any(|name| real.starts_with(self.home.join(name)))
+                && !HIDDEN_PREFIXES.iter().chain(&["run"]).any(|name| real.starts_with(self.home.join(name)))
         };
         let Some(real) = dunce::canonicalize(path).ok().filter(is_free) else { return false };
         self.allowed.push(real);

@@ -25,7 +25,7 @@ use tokio::process::Command;
 use self::allowed_paths::AllowedPaths;
 use crate::{
     drivers,
-    guards::credentials::is_record,
+    guards::credentials::is_home_private,
     os::{self, Mount, confine::AccessRules, tree::ProcessTree},
     paths::{self, sockets_at},
 };
@@ -170,7 +170,7 @@ impl OsSandbox {
         // Whatever can be written can be read too. So there, what is hidden is covered, or else left out.
         let can_cover = |path: &&PathBuf| {
             roots.iter().any(|root| path.starts_with(root))
-                && !is_record(path, &home)
+                && !is_home_private(path, &home)
                 && os::confine::can_mount()
         };
         let (covered, left_out): (Vec<_>, Vec<_>) = access.hidden.iter().partition(can_cover);

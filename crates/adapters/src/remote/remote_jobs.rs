@@ -207,7 +207,7 @@ impl RemoteJobs {
     /// The project of `directory`, with this machine's own credentials that a job's environment does not lead to.
     fn project(&self, directory: &Path) -> Result<Project> {
         let project = self.workdirs.project(directory, &self.files.projects_dir(&self.workspace_root)?);
-        let extra_hidden = laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env);
+        let extra_hidden = laneway_core::model::guards::credentials_not_in_env(&self.config, &self.env);
         Ok(Project { extra_hidden, ..project })
     }
 

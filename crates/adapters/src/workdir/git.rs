@@ -120,22 +120,16 @@ impl Git {
         Ok(git)
     }
 
-    fn confined(
-        work_tree: &Path,
-        writable: &Path,
-        checkout: &Checkout,
-        home: &Home,
-        env: &Vars,
-    ) -> Result<Self> {
-        if !work_tree.exists() {
-            return Err(Error::Git { path: work_tree.to_owned(), reason: "that directory is gone".into() });
+    fn confined(top: &Path, writable: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
+        if !top.exists() {
+            return Err(Error::Git { path: top.to_owned(), reason: "that directory is gone".into() });
         }
         // A filter may keep its key in the checkout's own git directory.
         let git_dir = if checkout.git_dir.exists() { &checkout.git_dir } else { &checkout.common_dir };
-        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(work_tree, env)? };
+        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(top, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            let access = SandboxAccess::new(Authority::Workspace, work_tree, &also, home.outermost_home());
+            let access = SandboxAccess::new(Authority::Workspace, top, &also, home.outermost_home());
             git.sandbox = OsSandbox::new(&access, &git.env)?;
         }
         Ok(git)

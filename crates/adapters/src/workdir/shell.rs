@@ -114,7 +114,7 @@ impl<'a> Shell<'a> {
             SandboxAccess { hidden: &covered, shown: &shown, frozen: &frozen, mounts: &mounts, ..access };
         let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
-        hidden.retain(|path| !credentials::is_record(path, workdir.home.outermost_home()));
+        hidden.retain(|path| !credentials::is_home_private(path, workdir.home.outermost_home()));
         // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do
         // without.
         let is_closed = |socket: &Path| sandbox.hides_by_mount(socket) && !socket.ends_with("bus");

@@ -152,7 +152,7 @@ tools: Array<Tool>,
  */
 scope: string, };
 
-export type Change = {
+export type InPlaceChange = {
 /**
  * Whether the change has been taken back.
  */
@@ -320,7 +320,7 @@ worktree: WorktreeView | null,
 /**
  * What the job changed in its checkout, if it worked there directly.
  */
-change: Change | null,
+change: InPlaceChange | null,
 /**
  * The jobs that were given its task at once, itself included.
  */
@@ -746,7 +746,7 @@ worktree: WorktreeView | null,
 /**
  * What the job changed in its checkout, if it worked there directly.
  */
-change: Change | null,
+change: InPlaceChange | null,
 /**
  * The jobs that were given its task at once, itself included.
  */

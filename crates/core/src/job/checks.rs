@@ -13,7 +13,7 @@ impl Job {
     /// What the checks made of its last answer.
     pub fn verdict(&self) -> Verdict {
         match Verdict::of(&self.output.evidence) {
-            Verdict::Verified | Verdict::Refuted if self.output.is_stale => Verdict::Stale,
+            Verdict::Verified | Verdict::Refuted if self.output.is_evidence_stale => Verdict::Stale,
             verdict => verdict,
         }
     }
@@ -76,7 +76,7 @@ impl Job {
     /// Takes in what the checks of `spec` found when they were run again.
     pub fn take_evidence(&mut self, spec: WorkdirSpec, evidence: Vec<Evidence>) {
         (self.input.check_plan, self.input.project) = (spec.plan.map(Box::new), Some(spec.project.into()));
-        (self.output.evidence, self.output.is_stale) = (evidence, false);
+        (self.output.evidence, self.output.is_evidence_stale) = (evidence, false);
         let was_blocked = self.output.failure.as_ref().is_some_and(|it| it.kind == FailureKind::CannotCheck);
         if was_blocked || self.status() == Status::Completed {
             self.state = State::Ended(self.conclude_checks());

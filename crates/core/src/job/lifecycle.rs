@@ -9,7 +9,9 @@ use super::{
 use crate::{
     AttemptId, Failure, FailureKind, Job, JobId, Status, StoreError, Timestamp,
     base::{limits, text},
-    model::{AttemptEnd, AttemptSummary, Change, Consent, Ending, Progress, Routing, attempt::add_remark},
+    model::{
+        AttemptEnd, AttemptSummary, Consent, Ending, InPlaceChange, Progress, Routing, attempt::add_remark,
+    },
 };
 
 /// How often a thread is resumed after its worker died.
@@ -19,7 +21,7 @@ pub const OUTAGE_RETRIES: u32 = 3;
 /// How often a job waits for its plan.
 pub const QUOTA_RETRIES: u32 = 10;
 /// How often real work gives a job back its retries after crashes and outages.
-pub const MAX_COUNT_RESETS: u32 = 20;
+pub const MAX_RETRY_RENEWALS: u32 = 20;
 /// An attempt in which the worker was active has done real work once it has written this much.
 pub const REAL_WORK_TOKENS: u64 = 2000;
 /// An attempt in which the worker was active has also done real work once it has run this long, since commands take
@@ -42,7 +44,7 @@ impl Job {
             routing.stays_on_tier = true;
         }
         self.run.started_at.get_or_insert(now);
-        (self.run.pid, self.run.waits_for) = (None, None);
+        (self.run.pid, self.run.checkout_taken_by) = (None, None);
         self.run.quota = None;
         // A kept job is tried now and then to see whether its product is back. That is no news.
         if !self.run.waits_out_stall {
@@ -52,8 +54,8 @@ impl Job {
     }
 
     /// Notes the job whose turn in their checkout this one waits for, if any.
-    pub fn set_waits_for(&mut self, other: Option<JobId>) {
-        self.run.waits_for = other;
+    pub fn set_checkout_taken_by(&mut self, other: Option<JobId>) {
+        self.run.checkout_taken_by = other;
     }
 
     /// Notes whether a person is attached to the job's lane.
@@ -152,7 +154,7 @@ impl Job {
     /// What is left of its timeout.
     pub fn time_left(&self) -> Option<Duration> {
         // Each tier gets the whole time.
-        let elsewhere = self.routing.as_ref().and_then(|routing| routing.left.last()).map(|left| left.worked);
+        let elsewhere = self.routing.as_ref().and_then(|it| it.former.last()).map(|tier| tier.worked);
         let worked = self.run.worked.saturating_sub(elsewhere.unwrap_or_default());
         self.spec.timeout.map(|timeout| timeout.saturating_sub(worked))
     }
@@ -163,7 +165,7 @@ impl Job {
             && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
         let retries = &mut self.run.retries;
         let has_faults = retries.crashes > 0 || retries.outages > 0;
-        if has_worked && has_faults && try_use_retry(&mut retries.count_resets, MAX_COUNT_RESETS) {
+        if has_worked && has_faults && try_use_retry(&mut retries.renewals, MAX_RETRY_RENEWALS) {
             (retries.crashes, retries.outages) = (0, 0);
         }
     }
@@ -250,7 +252,10 @@ impl Job {
             let capture = end.capture.clone();
             match &mut self.worktree {
                 Some(worktree) => worktree.capture = capture,
-                None => self.output.change = capture.map(|capture| Change { capture, undone: false }.into()),
+                None => {
+                    self.output.change =
+                        capture.map(|capture| InPlaceChange { capture, undone: false }.into())
+                }
             }
             self.output.diff = end.capture.as_ref().map(|_| TextHead::of(&end.diff));
         }

@@ -106,7 +106,7 @@ impl Job {
         self.output.blockers.as_deref().filter(|_| self.has_ended())
     }
 
-    /// Whether the job is over. Nothing changes it after that.
+    /// Whether the job is over. It never runs again, though its work can still be checked, applied or undone.
     pub fn has_ended(&self) -> bool {
         matches!(self.state, State::Ended(_))
     }

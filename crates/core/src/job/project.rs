@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     Authority, Job, Status,
-    model::{CheckEnv, Origin, Product, Project, Trust, WorkdirSpec},
+    model::{CheckEnv, Origin, Product, Project, TrustInputs, WorkdirSpec},
 };
 
 impl Job {
@@ -29,8 +29,8 @@ impl Job {
     }
 
     /// What decides whether the job's worker trusts its project. The keeper looks at the settings.
-    pub fn trust(&self) -> Trust {
-        Trust {
+    pub fn trust(&self) -> TrustInputs {
+        TrustInputs {
             project: self.project(),
             directory: self.source(),
             settings: Vec::new(),

@@ -31,7 +31,7 @@ impl Job {
 
     /// The job's product, and those of the tiers that it has left.
     pub fn products(&self) -> impl Iterator<Item = &ProductId> {
-        let left = self.routing.iter().flat_map(|routing| &routing.left);
+        let left = self.routing.iter().flat_map(|routing| &routing.former);
         left.filter_map(|left| left.tier.route.product()).chain(self.spec.executor.product())
     }
 
@@ -137,8 +137,8 @@ impl Job {
         };
         let rules = routing.rules;
         let next = ladder
-            .after_failure(&tier.id, &routing.wish, &routing.left_ids())
-            .filter(|_| routing.left.len() < rules.max_moves);
+            .after_failure(&tier.id, &routing.wish, &routing.former_ids())
+            .filter(|_| routing.former.len() < rules.max_moves);
         let consequence = match blame {
             FailureBlame::Leave(Some(TierCondition::Cooling { until, .. })) => {
                 format!("cooling down until {until}")
@@ -181,10 +181,10 @@ impl Job {
     /// Moves the job one tier up, if its answer is refuted and its worker has no repair left. Gives the story.
     fn climb(&mut self, end: &AttemptEnd, ladder: &Ladder) -> Option<String> {
         let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
-        if !end.evidence.iter().any(Evidence::refutes) || routing.left.len() >= routing.rules.max_moves {
+        if !end.evidence.iter().any(Evidence::refutes) || routing.former.len() >= routing.rules.max_moves {
             return None;
         }
-        let next = ladder.above(&tier.id, &routing.wish, &routing.left_ids())?;
+        let next = ladder.above(&tier.id, &routing.wish, &routing.former_ids())?;
         let mut job = self.clone();
         job.record_attempt_end(end);
         if !job.is_repairable() || job.has_repairs_left() {
@@ -203,7 +203,7 @@ impl Job {
         let departure = FormerTier { tier, worked: self.run.worked, usage: self.output.usage };
         if let Some(routing) = &mut self.routing {
             routing.was_read_only |= departure.tier.readonly;
-            routing.left.push(departure);
+            routing.former.push(departure);
         }
         (self.state, self.output.failure) = (State::Queued, None);
         self.move_to(next);

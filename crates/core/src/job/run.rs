@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::text::TextHead;
 use crate::{
     Failure, JobId, Status, Timestamp,
-    model::{Account, CallbackState, Change, Consent, Evidence, Progress, QuotaReading, Usage},
+    model::{Account, CallbackState, Consent, Evidence, InPlaceChange, Progress, QuotaReading, Usage},
 };
 
 /// How far a job has got, and what it may do next.
@@ -29,8 +29,8 @@ pub struct JobRun {
     #[serde(rename = "kept")]
     pub waits_out_stall: bool,
     /// The job whose turn in their checkout it waits for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub waits_for: Option<JobId>,
+    #[serde(default, skip_serializing_if = "Option::is_none", rename = "waitsFor")]
+    pub checkout_taken_by: Option<JobId>,
     /// Whether a person is attached to its lane, so that it cannot start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not", rename = "laneIsHeld")]
     pub lane_is_attached: bool,
@@ -64,14 +64,14 @@ pub struct JobOutput {
     pub blockers: Option<String>,
     #[serde(default)]
     pub evidence: Vec<Evidence>,
-    /// Whether the job's worktree has changed since then.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_stale: bool,
+    /// Whether the job's worktree has changed since its checks ran.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not", rename = "isStale")]
+    pub is_evidence_stale: bool,
     /// The later job in the same worktree whose work was applied in place of this one's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub applied_follow_up: Option<JobId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub change: Option<Box<Change>>,
+    pub change: Option<Box<InPlaceChange>>,
     #[serde(default)]
     pub diff: Option<TextHead>,
     pub failure: Option<Failure>,
@@ -111,6 +111,6 @@ pub struct Retries {
     #[serde(default)]
     pub repairs: u32,
     /// How often real work has set `crashes` and `outages` back to zero.
-    #[serde(default, rename = "renewals")]
-    pub count_resets: u32,
+    #[serde(default)]
+    pub renewals: u32,
 }

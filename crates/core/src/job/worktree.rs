@@ -7,7 +7,8 @@ use crate::{
     Authority, Error, Job, JobId, Result,
     base::{layout, paths::join_inner, text::listed},
     model::{
-        CapturedFiles, Change, Isolation, Progress, RebasedWork, Snapshot, Verdict, Worktree, WorktreeState,
+        CapturedFiles, InPlaceChange, Isolation, Progress, RebasedWork, Snapshot, Verdict, Worktree,
+        WorktreeState,
     },
 };
 
@@ -120,7 +121,7 @@ impl Job {
         let reason = match &self.require_capture()?.unresolved[..] {
             files @ [_, ..] => format!("conflicts are left in {}. {advice}", listed(files)),
             _ if Verdict::of(&judged.output.evidence) != Verdict::Refuted => return Ok(()),
-            _ if self.output.is_stale => {
+            _ if self.output.is_evidence_stale => {
                 format!("its checks refuted it, and have not run since it was edited. Check {id} again")
             }
             _ => format!("its checks refuted it. {advice}"),
@@ -132,7 +133,7 @@ impl Job {
     pub fn take_capture(&mut self, capture: CapturedFiles, diff: TextHead) {
         self.output.diff = Some(diff);
         if let Some(worktree) = &mut self.worktree {
-            (worktree.capture, self.output.is_stale) = (Some(capture), true);
+            (worktree.capture, self.output.is_evidence_stale) = (Some(capture), true);
         }
     }
 
@@ -192,7 +193,7 @@ impl Job {
     }
 
     /// The change to take back, unless there is nothing left to do.
-    pub fn change_to_undo(&self) -> Result<Option<&Change>> {
+    pub fn change_to_undo(&self) -> Result<Option<&InPlaceChange>> {
         let id = self.id;
         let refuse = |reason: String| Err(Error::WrongState(reason));
         let by_hand = format!(

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Change {
+pub struct InPlaceChange {
     /// The files as the job left them. The parent of that commit has them as they were.
     #[serde(flatten)]
     pub capture: CapturedFiles,
@@ -15,7 +15,7 @@ pub struct Change {
     pub undone: bool,
 }
 
-impl Change {
+impl InPlaceChange {
     /// Where the change stands, on one line, unless it is empty.
     pub fn describe(&self) -> Option<String> {
         let (summary, undone) = (&self.capture.summary, if self.undone { ", undone" } else { "" });

@@ -91,13 +91,13 @@ pub fn credentials(env: &Vars) -> impl Iterator<Item = String> {
 
 /// Where that user may have the sockets of services that act for them, but for those of tmux.
 pub fn service_sockets(env: &Vars) -> impl Iterator<Item = String> {
-    spelled_out(DOCKER_SOCKETS).chain(spelled_out(SERVICES)).filter_map(|template| fill(&template, env))
+    expand_xdg_dirs(DOCKER_SOCKETS).chain(expand_xdg_dirs(SERVICES)).filter_map(|it| fill(&it, env))
 }
 
 /// The credentials that are an agent's login. `is_owner` chooses the agents, by their products' ids.
 pub fn logins(env: &Vars, is_owner: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
     let chosen = LOGINS.into_iter().filter(move |(owners, _)| owners.split(' ').any(&is_owner));
-    chosen.flat_map(|(_, paths)| spelled_out(paths)).filter_map(|template| fill(&template, env))
+    chosen.flat_map(|(_, paths)| expand_xdg_dirs(paths)).filter_map(|template| fill(&template, env))
 }
 
 /// The credentials that a secret variable names. A job has such a variable only if the user has passed it on.
@@ -108,7 +108,7 @@ pub fn paths_in_secrets(env: &Vars) -> impl Iterator<Item = String> {
 
 /// The credentials that a job's own environment does not lead to: the key files of the `config`'s products, what its
 /// settings move, and what the variables name that are withheld from `env`.
-pub fn credentials_elsewhere(config: &Config, env: &Vars) -> Vec<String> {
+pub fn credentials_not_in_env(config: &Config, env: &Vars) -> Vec<String> {
     let mut paths: Vec<_> = paths_in_secrets(env).collect();
     for product in config.products.iter().chain(config.lane_products().map(|(_, product)| product)) {
         paths.extend(product.traits.key_file.clone());
@@ -121,10 +121,10 @@ pub fn credentials_elsewhere(config: &Config, env: &Vars) -> Vec<String> {
 }
 
 fn templates() -> impl Iterator<Item = String> {
-    LOGINS.into_iter().map(|(_, paths)| paths).chain([USER_CREDENTIALS]).flat_map(spelled_out)
+    LOGINS.into_iter().map(|(_, paths)| paths).chain([USER_CREDENTIALS]).flat_map(expand_xdg_dirs)
 }
 
-fn spelled_out(paths: &str) -> impl Iterator<Item = String> {
+fn expand_xdg_dirs(paths: &str) -> impl Iterator<Item = String> {
     paths.split_whitespace().flat_map(|path| {
         match XDG_DIRS.iter().find_map(|(base, places)| Some((places, path.strip_prefix(base)?))) {
             Some((places, rest)) => places.iter().map(|place| format!("{place}{rest}")).collect(),

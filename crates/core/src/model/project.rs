@@ -21,7 +21,7 @@ pub struct Project {
     /// The project's entry under `repos` in the config.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<Box<Repo>>,
-    /// The [credentials that its jobs' environment does not lead to](crate::model::guards::credentials_elsewhere).
+    /// The [credentials that its jobs' environment does not lead to](crate::model::guards::credentials_not_in_env).
     #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "credentials")]
     pub extra_hidden: Vec<String>,
 }
@@ -53,7 +53,7 @@ pub struct Repo {
 /// What decides whether a worker gets its project's skills, MCP servers and hooks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Trust {
+pub struct TrustInputs {
     /// The project.
     pub project: Project,
     /// The job's directory in the user's own checkout. A product's record of trust knows no worktree of ours.

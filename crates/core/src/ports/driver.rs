@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority, Event, Failure, JobId,
     model::{
-        Account, Guards, NetworkHost, Outcome, Product, QuotaReading, Traits, Trust, Turn, Vars,
+        Account, Guards, NetworkHost, Outcome, Product, QuotaReading, Traits, TrustInputs, Turn, Vars,
         environment::endpoints,
     },
     view::{Model, ProductStatus},
@@ -212,7 +212,7 @@ pub struct Launch {
     /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
     #[doc(hidden)]
     #[serde(default)]
-    pub trust: Option<Box<Trust>>,
+    pub trust: Option<Box<TrustInputs>>,
 }
 
 /// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.

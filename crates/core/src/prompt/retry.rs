@@ -103,7 +103,7 @@ pub fn add_tier_sections(prompt: &mut String, job: &Job, traits: &Traits) {
         let advice = "Look at the real state of things first, and repeat nothing that has already happened.";
         push_section(prompt, "Earlier attempts", &format!("{}\n\n{advice}", bullets(&routing.handover)));
     }
-    let route = match routing.left.last() {
+    let route = match routing.former.last() {
         Some(_) => format!("You are tier {tier}, after another one failed."),
         None => format!("You are tier {tier}: {}.", routing.why),
     };

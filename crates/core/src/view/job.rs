@@ -14,8 +14,8 @@ use crate::{
     },
     job::State,
     model::{
-        Change, Consent, Evidence, ModelOptions, QuotaReading, Usage, Verdict, WorkerQuestion, WorkerReport,
-        check,
+        Consent, Evidence, InPlaceChange, ModelOptions, QuotaReading, Usage, Verdict, WorkerQuestion,
+        WorkerReport, check,
     },
 };
 
@@ -70,7 +70,7 @@ pub struct JobView {
     pub worktree: Option<WorktreeView>,
     /// What the job changed in its checkout, if it worked there directly.
     #[serde(default)]
-    pub change: Option<Change>,
+    pub change: Option<InPlaceChange>,
     /// The jobs that were given its task at once, itself included.
     pub group: Vec<JobId>,
     /// What sort of thing went wrong.
@@ -170,7 +170,7 @@ impl JobView {
     pub fn of_record(job: &Job, now: Timestamp) -> Self {
         let (spec, input, run, output) = (job.spec(), job.input(), job.run(), job.output());
         let relative = |path: &PathBuf| path.strip_prefix(&input.cwd).unwrap_or(path).to_owned();
-        let left = job.routing().into_iter().flat_map(|routing| &routing.left);
+        let left = job.routing().into_iter().flat_map(|routing| &routing.former);
         Self {
             id: job.id,
             lane: spec.lane.clone(),
@@ -270,7 +270,7 @@ impl JobView {
             self.note.clone(),
             check::summary(self.verdict, &self.checks, self.repairs),
             self.worktree.as_ref().and_then(WorktreeView::describe),
-            self.change.as_ref().and_then(Change::describe),
+            self.change.as_ref().and_then(InPlaceChange::describe),
             credits,
             some("Artifacts", paths, artifacts),
             some("Refused", self.denials.iter().cloned(), denials),
@@ -334,7 +334,7 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         }
         State::Queued => format!(
             "It waits for {} in the same checkout, since a job with checks has that to itself.",
-            job.run().waits_for?
+            job.run().checkout_taken_by?
         ),
         State::AwaitsEarlierJob => {
             format!("It follows up {}, which needs a person first.", job.input().parent?)

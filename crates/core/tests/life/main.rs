@@ -11,7 +11,8 @@ use laneway_core::{
     job::{
         Executor, FinalStatus, JobInput, JobSpec, StartConditions, State,
         lifecycle::{
-            CRASH_RETRIES, MAX_COUNT_RESETS, OUTAGE_RETRIES, QUOTA_RETRIES, REAL_WORK_TIME, REAL_WORK_TOKENS,
+            CRASH_RETRIES, MAX_RETRY_RENEWALS, OUTAGE_RETRIES, QUOTA_RETRIES, REAL_WORK_TIME,
+            REAL_WORK_TOKENS,
         },
     },
     model::{
@@ -250,7 +251,7 @@ impl World {
                     && retries.outages <= OUTAGE_RETRIES
                     && retries.quota_waits <= QUOTA_RETRIES
                     && retries.repairs <= REPAIRS
-                    && retries.count_resets <= MAX_COUNT_RESETS
+                    && retries.renewals <= MAX_RETRY_RENEWALS
             );
             if job.status() == Status::Completed {
                 let was_canceling = before.is_some_and(|before| *before.state() == State::Canceling);
@@ -324,7 +325,7 @@ fn real_work_starts_the_pauses_afresh_and_tiny_steps_do_not() {
     let (tiny, real) = (Work::TinyStep, Work::MuchWritten);
     assert_eq!(outages(&[tiny; 9]), [5, 20, 80]);
     assert_eq!(outages(&[tiny, tiny, tiny, real, tiny, tiny, tiny, tiny]), [5, 20, 80, 5, 20, 80]);
-    assert_eq!(outages(&[real; 1000]).len(), (MAX_COUNT_RESETS + OUTAGE_RETRIES) as usize);
+    assert_eq!(outages(&[real; 1000]).len(), (MAX_RETRY_RENEWALS + OUTAGE_RETRIES) as usize);
 }
 
 proptest! {
@@ -351,7 +352,7 @@ proptest! {
 
     #[test]
     fn a_job_gives_up_exactly_when_one_kind_of_fault_has_lasted(
-        faults in prop::collection::vec((select(vec![FailureKind::Server, FailureKind::Interrupted]), work()), 0..=MAX_COUNT_RESETS as usize),
+        faults in prop::collection::vec((select(vec![FailureKind::Server, FailureKind::Interrupted]), work()), 0..=MAX_RETRY_RENEWALS as usize),
     ) {
         let has_lasted = |index: &usize| {
             let kind = faults[*index].0;

@@ -11,7 +11,7 @@ use std::{
 use laneway_core::{
     Failure,
     base::text,
-    model::{Trust, Vars},
+    model::{TrustInputs, Vars},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -179,7 +179,7 @@ fn made_absolute(mut restrictions: Value, directory: &Path) -> Value {
 }
 
 /// Whether the user has said yes in Claude Code's own dialog, for the job's directory or its checkout.
-fn is_trusted_by_claude(Trust { project, directory, .. }: &Trust, env: &Vars) -> bool {
+fn is_trusted_by_claude(TrustInputs { project, directory, .. }: &TrustInputs, env: &Vars) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct State {

@@ -210,20 +210,15 @@ impl<'a> WorktreeScan<'a> {
         Ok(packages::are_declared(top, &lossy(&self.git.bytes(compare, &[]).await?), installed))
     }
 
-    /// Those of `changes` that the checkout would lack if it ran the checks.
-    fn never_applied(
-        &self,
-        changes: &[Difference],
-        copies_ignored: bool,
-        keeps_packages: bool,
-    ) -> Vec<PathBuf> {
+    /// Those of `all` that the checkout would lack if it ran the checks.
+    fn never_applied(&self, all: &[Difference], copies_ignored: bool, keeps_packages: bool) -> Vec<PathBuf> {
         let counts = |it: &&Difference| match it.kind {
             FileKind::Work => true,
             FileKind::Output => copies_ignored || self.manifest.stamp(&it.name).is_none(),
             FileKind::Dependency => !keeps_packages,
             FileKind::Cache => false,
         };
-        changes.iter().filter(counts).map(|it| it.name.clone()).collect()
+        all.iter().filter(counts).map(|it| it.name.clone()).collect()
     }
 }
 

@@ -99,7 +99,7 @@ const MODEL_KEY_STARTS: [&str; 8] =
     ["ANTHROPIC_", "AWS_", "AZURE_", "CLAUDE_", "CODEX_", "GEMINI_", "GOOGLE_", "OPENAI_"];
 const MODEL_KEY_ENDINGS: [&str; 4] = ["API_KEY", "APIKEY", "GITHUB_TOKEN", "GH_TOKEN"];
 /// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
-const SHORTEST_SECRET: usize = 16;
+const SHORTEST_REDACTED: usize = 16;
 /// Starts what stands in for a secret in a text. Its name follows.
 pub const REDACTED_START: &str = "[$";
 /// Names the socket of the user's ssh agent.
@@ -241,7 +241,7 @@ impl Vars {
     /// Replaces each of its values in `text` by the variable's name.
     pub fn redact(&self, text: &mut String) {
         for (name, value) in &self.0 {
-            if value.len() >= SHORTEST_SECRET && text.contains(value) {
+            if value.len() >= SHORTEST_REDACTED && text.contains(value) {
                 *text = text.replace(value, &format!("{REDACTED_START}{name}]"));
             }
         }

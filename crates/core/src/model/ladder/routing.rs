@@ -40,7 +40,8 @@ pub struct Routing {
     /// How often the job has failed there.
     pub failures: u32,
     /// The tiers that the job has left.
-    pub left: Vec<FormerTier>,
+    #[serde(rename = "left")]
+    pub former: Vec<FormerTier>,
     /// What a worker that starts afresh is told of the attempts before it.
     pub handover: Vec<String>,
 }
@@ -83,7 +84,7 @@ impl Routing {
         self.unavailable.extend(hosted.map(|tier| (tier.id.clone(), reason.to_owned())));
     }
 
-    pub(crate) fn left_ids(&self) -> Vec<&str> {
-        self.left.iter().map(|left| left.tier.id.as_str()).collect()
+    pub(crate) fn former_ids(&self) -> Vec<&str> {
+        self.former.iter().map(|left| left.tier.id.as_str()).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 import { memo, useState, type ReactNode } from 'react';
 
-import type { Change, ClosedWorktree, JobView, WorktreeView } from '../../protocol.ts';
+import type { InPlaceChange, ClosedWorktree, JobView, WorktreeView } from '../../protocol.ts';
 import { useAnswer, useWork } from '../hooks.ts';
 import { act } from '../link.ts';
 import { joined, t } from '../text.ts';
@@ -51,7 +51,7 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
   );
 }
 
-export function ChangesInPlace({ job, change: { summary, undone } }: { job: JobView; change: Change }): ReactNode {
+export function ChangesInPlace({ job, change: { summary, undone } }: { job: JobView; change: InPlaceChange }): ReactNode {
   const state = undone ? t('changes.undone') : t('changes.inPlace', { directory: job.cwd });
   return (
     <Section title={t('changes.title')} hint={joined(summary, state)}>

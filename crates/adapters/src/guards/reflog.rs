@@ -17,7 +17,7 @@ const NO_NEW_WORK: [&str; 6] = ["checkout", "clone", "merge", "pull", "rebase", 
 const MOVES: &str = "200";
 
 /// What has happened in the repositories that a job can write to, since it began.
-pub(super) struct GitHistory<'a> {
+pub(super) struct Reflog<'a> {
     env: &'a Vars,
     /// When the job began, in seconds since 1970.
     began_at: i64,
@@ -33,7 +33,7 @@ struct HeadMove {
     is_new_work: bool,
 }
 
-impl<'a> GitHistory<'a> {
+impl<'a> Reflog<'a> {
     /// `began_at` is in nanoseconds since 1970.
     pub fn new(env: &'a Vars, began_at: i64) -> Self {
         Self { env, began_at: began_at / 1_000_000_000, moves: HashMap::new() }
