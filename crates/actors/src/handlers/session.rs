@@ -72,7 +72,7 @@ impl ReadHandler for GetSessionStatus {
         Ok(SessionStatus {
             role: rights.role,
             child: rights.child.clone(),
-            mode: format!("{:?}", config.supa.mode).to_lowercase(),
+            mode: config.supa.mode.to_string(),
             ledger: workspace.join(file),
             auto_approve: config.supa.auto_approve,
             continue_when_blocked: config.supa.blocked_nudges.limit > 0,

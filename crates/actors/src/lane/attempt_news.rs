@@ -23,7 +23,7 @@ impl LaneActor {
         match news {
             AttemptNews::Progress(report) => {
                 self.note_reading(batch, attempt, report.quota.clone())?;
-                self.queue.edit(attempt.job, |job| job.note_summary(&report));
+                self.queue.edit(attempt.job, |job| job.note_pid_thread_warnings(&report));
                 return Ok(());
             }
             AttemptNews::Callback(entry) => {

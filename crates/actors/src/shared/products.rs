@@ -132,14 +132,9 @@ impl ProductStates {
     }
 
     /// The tiers of `routing` as they stand now. `can_use_host` says whether there can be subagents.
-    pub fn ladder(
-        &self,
-        config: &CurrentConfig,
-        routing: &Routing,
-        can_use_host: bool,
-    ) -> StoreResult<Ladder> {
+    pub fn ladder(&self, file: &CurrentConfig, routing: &Routing, can_use_host: bool) -> StoreResult<Ladder> {
         let (health, now) = (self.records.health()?, self.clock.now());
-        let is_gated = config.last_valid().is_ok_and(|config| config.hold_at_percent.is_some());
+        let is_gated = file.last_valid().is_ok_and(|config| config.hold_at_percent.is_some());
         let with_condition = |tier: &Tier| {
             let product = tier.route.product();
             let account =
@@ -148,7 +143,7 @@ impl ProductStates {
             let facts = TierFacts {
                 unavailable: routing.unavailable.get(&tier.id).cloned(),
                 stall: product.and_then(|product| self.stall(product, &account)),
-                reading: reading.transpose()?.flatten().map(|reading| reading.for_models(&tier.route.model)),
+                reading: reading.transpose()?.flatten().map(|reading| reading.with_models(&tier.route.model)),
             };
             Ok((tier.clone(), health.condition_of(tier, facts, now)))
         };
@@ -193,7 +188,7 @@ impl ProductStates {
     pub fn inspection_env(&self, product: &Product, host: &Vars) -> Result<(Vars, Option<Failure>), Failure> {
         let (env, withheld) =
             (host.for_product(product), Environment::split(host, product, &[]).0.withheld_api_vars(product));
-        let lacking = endpoints::check(product, &env, &withheld).err();
+        let lacking = endpoints::check_paired(product, &env, &withheld).err();
         if lacking.is_none() {
             self.port.check_gateway(GatewayCheck { product, env: &env, withheld: &withheld, cwd: None })?;
         }

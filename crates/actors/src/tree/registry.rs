@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Error, Result, StoreError, StoreResult,
     ports::Clock,
-    rules::{CrashResponse, Crashes, restart::WINDOW},
+    rules::{CrashResponse, Crashes, restart::CRASH_WINDOW},
 };
 use parking_lot::Mutex;
 use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
@@ -298,7 +298,7 @@ impl<M: SupervisedActor> State<M> {
         let (state, pause) = match crashes.record(error.to_string(), self.setup.clock.now()) {
             CrashResponse::Restart(pause) => (ActorState::Restarting(Vec::new()), pause),
             CrashResponse::Degrade(reason) => {
-                (ActorState::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
+                (ActorState::Degraded(Error::Degraded { name: M::name(key), reason }), CRASH_WINDOW)
             }
         };
         self.actors.insert(key.clone(), state);

@@ -205,8 +205,8 @@ async fn a_child_that_panics_recovers_and_one_that_keeps_panicking_leaves_its_si
     let mut family = Family::new(json!({})).await;
     let (sound, doomed) = (family.spawn(1).await.job, family.spawn(1).await.job);
     let (sounds_run, mut run) = (family.session.run().await, family.session.run().await);
-    family.rig.store.inject(&format!("live/{}/", doomed.lane), Fault::PanicBefore, restart::LIMIT + 1);
-    for _ in 0..restart::LIMIT {
+    family.rig.store.inject(&format!("live/{}/", doomed.lane), Fault::PanicBefore, restart::MAX_CRASHES + 1);
+    for _ in 0..restart::MAX_CRASHES {
         run.answer("done");
         run = family.session.run().await;
         assert_eq!((run.subagent.attempt.number, &run.subagent.prompt), (1, &None));

@@ -210,7 +210,7 @@ async fn a_ladder_that_panics_keeps_its_marks_and_one_that_is_degraded_stops_no_
     let on_mid = family.session.run().await;
     assert_eq!(family.conditions().await, ["marked", "usable", "usable"]);
 
-    family.rig.store.inject("health/", Fault::PanicBefore, restart::LIMIT);
+    family.rig.store.inject("health/", Fault::PanicBefore, restart::MAX_CRASHES);
     on_mid.fail(FailureKind::Error);
     assert_eq!(family.session.run().await.model(), "p/small");
     assert!(matches!(
@@ -226,7 +226,7 @@ async fn children_start_move_finish_and_report_while_the_tier_health_actor_is_de
     let earlier = family.spawn(1).await.job;
     let earlier_run = family.session.run().await;
     let clear = || ClearTiers { id: None, switch_on: false, own_ladder: false };
-    family.rig.store.inject("health/", Fault::PanicBefore, restart::LIMIT + 1);
+    family.rig.store.inject("health/", Fault::PanicBefore, restart::MAX_CRASHES + 1);
     assert!(matches!(family.call(clear()).await, Err(Error::Degraded { .. })));
 
     earlier_run.answer("from before");

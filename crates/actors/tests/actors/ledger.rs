@@ -111,8 +111,8 @@ async fn a_ledger_that_panics_recovers_and_one_that_keeps_panicking_costs_no_tur
     write(&family, "during", &[]).await.unwrap();
     assert_eq!(texts(&family, NoteQuery::Last(10)).await, ["before", "during"]);
 
-    family.rig.ledgers.panic_after_appending(restart::LIMIT);
-    for index in 1..restart::LIMIT {
+    family.rig.ledgers.panic_after_appending(restart::MAX_CRASHES);
+    for index in 1..restart::MAX_CRASHES {
         write(&family, &index.to_string(), &[]).await.unwrap();
     }
     assert!(matches!(write(&family, "too many", &[]).await, Err(Error::Degraded { .. })));

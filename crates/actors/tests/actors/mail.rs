@@ -124,7 +124,7 @@ async fn reports_can_be_drained_by_id_and_compacted() {
 async fn an_inbox_past_its_restart_limit_is_degraded_and_keeps_its_mail_while_others_go_on() {
     let (family, children, _runs) = with_children(1).await;
     report(&family, &children[0], "kept").await.unwrap();
-    family.rig.store.inject("mail/", Fault::PanicBefore, restart::LIMIT + 1);
+    family.rig.store.inject("mail/", Fault::PanicBefore, restart::MAX_CRASHES + 1);
     assert!(matches!(report(&family, &children[0], "poison").await, Err(Error::Degraded { .. })));
     assert_eq!(family.reports().await.len(), 1);
     let other = origin(&family.rig, "other", laneway_core::Authority::Workspace);
@@ -176,7 +176,7 @@ async fn nothing_is_lost_or_repeated_under_any_order_of_report_drain_panic_and_r
                         }
                     }
                 }
-                8 if panics < restart::LIMIT => {
+                8 if panics < restart::MAX_CRASHES => {
                     panics += 1;
                     family.rig.store.inject(
                         "mail/",

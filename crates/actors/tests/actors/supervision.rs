@@ -71,7 +71,7 @@ async fn a_cancellation_that_was_committed_is_carried_out_by_the_next_actor() {
 #[tokio::test]
 async fn a_lane_that_keeps_panicking_is_degraded_and_the_rest_go_on() {
     let mut rig = Rig::new().await;
-    rig.store.inject("live/a/", Fault::PanicBefore, restart::LIMIT + 1);
+    rig.store.inject("live/a/", Fault::PanicBefore, restart::MAX_CRASHES + 1);
     let refused = soon(rig.call(Submit(Task::new("x")))).await.unwrap_err();
     assert!(
         matches!(&refused, Error::Degraded { reason, .. } if reason.contains("scripted panic")),
@@ -89,7 +89,7 @@ async fn a_lane_that_keeps_panicking_is_degraded_and_the_rest_go_on() {
 async fn groups_whose_commits_keep_panicking_keep_no_child_from_ending() {
     let mut family = Family::new(json!({})).await;
     let child = family.spawn(1).await.job.id;
-    family.rig.store.inject("live/a/", Fault::PanicBefore, restart::LIMIT + 1);
+    family.rig.store.inject("live/a/", Fault::PanicBefore, restart::MAX_CRASHES + 1);
     while !family.rig.store.is_spent() {
         let task = Task { authority: Some(Authority::ReadOnly), ..Task::new("x") };
         let group = SubmitEach { task, lanes: vec!["a".into(), "b".into()] };
@@ -104,7 +104,7 @@ async fn whoever_follows_a_log_is_told_that_its_lane_is_degraded() {
     let mut rig = Rig::new().await;
     let id = rig.submit("a", "x").await;
     let turn = rig.turn().await;
-    rig.store.inject("job/", Fault::PanicBefore, restart::LIMIT + 1);
+    rig.store.inject("job/", Fault::PanicBefore, restart::MAX_CRASHES + 1);
     turn.answer("done");
     let mut cursor = Cursor::default();
     let error = loop {
@@ -124,7 +124,7 @@ async fn a_full_disk_refuses_new_work_degrades_nothing_and_delays_a_result_witho
     let mut rig = Rig::new().await;
     let id = rig.submit("a", "x").await;
     let turn = rig.turn().await;
-    let refusals = 2 * restart::LIMIT;
+    let refusals = 2 * restart::MAX_CRASHES;
     rig.store.inject("live/a/", Fault::Full, refusals + 1);
     for _ in 0..refusals {
         let refused = rig.call(Submit(Task::new("x"))).await.unwrap_err();

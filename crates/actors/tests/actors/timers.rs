@@ -48,7 +48,7 @@ async fn a_degraded_lane_rests_for_five_minutes_and_then_collects_its_result_una
     let mut rig = Rig::on_runtime_clock().await;
     let id = rig.submit("a", "x").await;
     let turn = rig.turn().await;
-    rig.store.inject("job/", Fault::PanicBefore, restart::LIMIT + 1);
+    rig.store.inject("job/", Fault::PanicBefore, restart::MAX_CRASHES + 1);
     let back_at = Instant::now() + Duration::from_mins(5);
     turn.answer("kept");
     assert!(matches!(soon(rig.call(Wait { job: id })).await, Err(Error::Degraded { .. })));
@@ -62,7 +62,7 @@ async fn a_degraded_lane_rests_for_five_minutes_and_then_collects_its_result_una
     assert_eq!((job.status, job.attempts, job.result_text.as_deref()), (Status::Completed, 1, Some("kept")));
 
     // The crashes before the rest no longer count.
-    rig.store.inject("job/", Fault::PanicBefore, restart::LIMIT);
+    rig.store.inject("job/", Fault::PanicBefore, restart::MAX_CRASHES);
     assert_eq!(rig.complete(Task::new("x"), "t").await.1.status, Status::Completed);
 }
 

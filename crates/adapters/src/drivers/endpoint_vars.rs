@@ -52,7 +52,7 @@ pub fn read_by(product: &Product) -> &'static [Vendor] {
 mod tests {
     use laneway_core::{
         Failure,
-        model::{Environment, Vars, environment::endpoints::check},
+        model::{Environment, Vars, environment::endpoints::check_paired},
     };
 
     use super::*;
@@ -66,7 +66,7 @@ mod tests {
         let (kept, secrets) = Environment::split(&host.iter().copied().collect(), product, &[]);
         let env = kept.for_worker(product, |name| secrets.0.get(name).cloned());
         let advice = |failure: Failure| failure.message.split('"').nth(7).unwrap().to_owned();
-        check(product, &env, &kept.withheld_api_vars(product)).map_err(advice)?;
+        check_paired(product, &env, &kept.withheld_api_vars(product)).map_err(advice)?;
         Ok(env.0.into_keys().collect())
     }
 

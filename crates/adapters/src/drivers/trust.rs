@@ -67,7 +67,7 @@ pub(crate) fn scan_settings(trust: &mut TrustInputs, traits: &Traits, worktree: 
         for name in &settings {
             let path = join_inner(top, name);
             let mut entries = entries_in(&path);
-            let is_optional = !traits.always_obeyed.iter().any(|it| name.ends_with(it));
+            let is_optional = !traits.always_loaded.iter().any(|it| name.ends_with(it));
             for (file, changed_at) in entries.by_ref().take(SETTINGS_ENTRIES).filter_map(with_change_time) {
                 if is_optional && !trust.settings.contains(name) {
                     trust.settings.push(name.clone());
@@ -97,7 +97,7 @@ pub(crate) fn all_settings() -> impl Iterator<Item = &'static String> {
 
 /// The files that the product always obeys are not left out, and it still matters who wrote them.
 fn settings_names(traits: &Traits) -> impl Iterator<Item = &String> {
-    traits.project_settings.iter().chain(&traits.always_obeyed)
+    traits.project_settings.iter().chain(&traits.always_loaded)
 }
 
 fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {

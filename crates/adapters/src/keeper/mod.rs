@@ -324,6 +324,7 @@ fn job_span(attempt: AttemptId) -> Span {
 fn ending_kind(ending: &Ending) -> String {
     match ending {
         Ending::Failed(failure) => failure.kind.to_string(),
+        Ending::QuotaStop => "gated".into(),
         ending => format!("{ending:?}").to_lowercase(),
     }
 }

@@ -109,7 +109,7 @@ pub(super) async fn run(
 /// Prepares the worker and prompts it. `None` means that the gate wants a yes before the prompt.
 async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'_>) -> Option<Outcome> {
     let Launch { product, env, withheld, .. } = &attempt.launch;
-    if let Err(failure) = endpoints::check(product, env, withheld) {
+    if let Err(failure) = endpoints::check_paired(product, env, withheld) {
         return Some(failure.into());
     }
     if let Some(reading) = attempt.reading.clone() {
@@ -118,7 +118,7 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading = link.log.lock().summary.quota.clone().unwrap_or_default().for_models(worker.model());
+    let reading = link.log.lock().summary.quota.clone().unwrap_or_default().with_models(worker.model());
     let gate = attempt.spending_policy.as_ref().map_or(QuotaDecision::Open, |it| it.gate(&reading, now()));
     if gate != QuotaDecision::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.

@@ -124,7 +124,7 @@ async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: EventLog<'_>) -
     let (outcome, output) = (&evidence.outcome, tail(evidence.output.trim_end(), SETUP_OUTPUT_BYTES));
     let message =
         format!("the project's `setup` ({command}) {outcome}{}\n{output}", cause.unwrap_or_default());
-    Err(Failure::new(FailureKind::Setup, message))
+    Err(Failure::new(FailureKind::SetupCommand, message))
 }
 
 /// The failure of a job whose directory or files cannot be got ready.

@@ -62,11 +62,13 @@ pub enum FailureKind {
     /// The model declined the task.
     Refusal,
     /// One of the user's hooks kept the prompt from the model.
-    PromptBlocked,
+    #[serde(rename = "prompt-blocked")]
+    BlockedByHook,
     /// The product refused a flag, a model or another setting.
     Config,
     /// The project's `setup` command failed, so the prompt was not sent.
-    Setup,
+    #[serde(rename = "setup")]
+    SetupCommand,
     /// There is an answer, but one of its checks could not run.
     CannotCheck,
     /// Anything else, an empty answer included.

@@ -46,7 +46,7 @@ impl Job {
         self.run.started_at.get_or_insert(now);
         (self.run.pid, self.run.checkout_taken_by) = (None, None);
         self.run.quota = None;
-        // A kept job is tried now and then to see whether its product is back. That is no news.
+        // A job that waits out a stall is tried now and then to see whether its product is back. That is no news.
         if !self.run.waits_out_stall {
             self.delivery.announced = None;
         }
@@ -78,10 +78,10 @@ impl Job {
     }
 
     /// Notes what is known so far of the running attempt.
-    pub fn note_summary(&mut self, report: &AttemptSummary) {
-        self.run.pid = report.pid.or(self.run.pid);
-        report.warnings.iter().for_each(|warning| add_remark(&mut self.output.warnings, warning));
-        self.run.thread = report.thread.clone().or(self.run.thread.take());
+    pub fn note_pid_thread_warnings(&mut self, summary: &AttemptSummary) {
+        self.run.pid = summary.pid.or(self.run.pid);
+        summary.warnings.iter().for_each(|warning| add_remark(&mut self.output.warnings, warning));
+        self.run.thread = summary.thread.clone().or(self.run.thread.take());
     }
 
     /// The job's result once the running attempt has said `answer`. A repair says only what it mended, so its answer is
@@ -114,7 +114,8 @@ impl Job {
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
             Ending::QuotaStop
-                if self.is_resumable() && try_use_retry(&mut self.run.retries.quota_waits, QUOTA_RETRIES) =>
+                if self.can_run_again()
+                    && try_use_retry(&mut self.run.retries.quota_waits, QUOTA_RETRIES) =>
             {
                 self.requeue(State::Queued)
             }
@@ -154,15 +155,15 @@ impl Job {
     /// What is left of its timeout.
     pub fn time_left(&self) -> Option<Duration> {
         // Each tier gets the whole time.
-        let elsewhere = self.routing.as_ref().and_then(|it| it.former.last()).map(|tier| tier.worked);
+        let elsewhere = self.routing.as_ref().and_then(|it| it.former.last()).map(|tier| tier.total_worked);
         let worked = self.run.worked.saturating_sub(elsewhere.unwrap_or_default());
         self.spec.timeout.map(|timeout| timeout.saturating_sub(worked))
     }
 
     /// Faults that have real work between them are not one lasting fault, so they are counted afresh.
-    fn renew_retries(&mut self, report: &AttemptSummary) {
-        let has_worked = report.progress == Progress::Underway
-            && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
+    fn renew_retries(&mut self, summary: &AttemptSummary) {
+        let has_worked = summary.progress == Progress::Underway
+            && (summary.usage.output_tokens >= REAL_WORK_TOKENS || summary.worked >= REAL_WORK_TIME);
         let retries = &mut self.run.retries;
         let has_faults = retries.crashes > 0 || retries.outages > 0;
         if has_worked && has_faults && try_use_retry(&mut retries.renewals, MAX_RETRY_RENEWALS) {
@@ -173,12 +174,12 @@ impl Job {
     fn retry_or_end(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
         use FailureKind as Kind;
 
-        let is_resumable = self.is_resumable();
+        let can_run_again = self.can_run_again();
         let next = match failure.kind {
-            kind if kind.stalls_product() && self.run.waits_out_stall && is_resumable => State::Stalled,
+            kind if kind.stalls_product() && self.run.waits_out_stall && can_run_again => State::Stalled,
             kind if kind.stalls_product() => State::Ended(FinalStatus::Blocked),
-            Kind::Setup | Kind::KeyWithheld => State::Ended(FinalStatus::Blocked),
-            Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
+            Kind::SetupCommand | Kind::KeyWithheld => State::Ended(FinalStatus::Blocked),
+            Kind::Config | Kind::Context | Kind::Refusal | Kind::BlockedByHook | Kind::Error => {
                 State::Ended(FinalStatus::Failed)
             }
             Kind::ThreadLost => {
@@ -192,7 +193,7 @@ impl Job {
                     State::Ended(FinalStatus::Retryable)
                 }
             }
-            _ if !is_resumable => State::Ended(FinalStatus::Retryable),
+            _ if !can_run_again => State::Ended(FinalStatus::Retryable),
             Kind::Interrupted if try_use_retry(&mut self.run.retries.crashes, CRASH_RETRIES) => {
                 add_remark(&mut self.output.warnings, &format!("resumed after an interruption: {failure}"));
                 State::Queued
@@ -224,13 +225,13 @@ impl Job {
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
-    pub(crate) fn is_resumable(&self) -> bool {
+    pub(crate) fn can_run_again(&self) -> bool {
         self.run.progress < Progress::Underway || self.run.thread.is_some()
     }
 
     pub(crate) fn record_attempt_end(&mut self, end: &AttemptEnd) {
         let summary = &end.summary;
-        self.note_summary(summary);
+        self.note_pid_thread_warnings(summary);
         self.run.callbacks = Default::default();
         self.run.progress = self.run.progress.max(summary.progress);
         self.output.actual_model = summary.model.clone().or(self.output.actual_model.take());

@@ -152,7 +152,7 @@ impl Job {
             (FailureBlame::RetrySameTier, _) => {
                 self.record_attempt_end(end);
                 self.note_failure(failure, now);
-                if !self.is_resumable() {
+                if !self.can_run_again() {
                     self.abandon_thread(&tier, &failure.message);
                 }
                 if let Some(routing) = &mut self.routing {
@@ -200,7 +200,7 @@ impl Job {
         self.abandon_thread(&tier, reason);
         let story = format!("{story}, so the job moved to {next}");
         add_remark(&mut self.output.warnings, &story);
-        let departure = FormerTier { tier, worked: self.run.worked, usage: self.output.usage };
+        let departure = FormerTier { tier, total_worked: self.run.worked, total_usage: self.output.usage };
         if let Some(routing) = &mut self.routing {
             routing.was_read_only |= departure.tier.readonly;
             routing.former.push(departure);

@@ -46,7 +46,7 @@ pub trait Driver: Send + Sync {
 
     /// Fails if the program would send its login to a gateway.
     fn check_gateway(&self, start: GatewayCheck<'_>) -> Result<(), Failure> {
-        endpoints::check(start.product, start.env, start.withheld)
+        endpoints::check_paired(start.product, start.env, start.withheld)
     }
 
     /// Whose login a worker with `env` would use. This is asked before every attempt, so it must be quick.

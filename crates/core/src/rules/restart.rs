@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::Timestamp;
 
-/// More crashes than this within [`WINDOW`] degrade an actor.
-pub const LIMIT: usize = 5;
+/// More crashes than this within [`CRASH_WINDOW`] degrade an actor.
+pub const MAX_CRASHES: usize = 5;
 /// How long a crash counts, and how long a degraded actor rests.
-pub const WINDOW: Duration = Duration::from_mins(5);
+pub const CRASH_WINDOW: Duration = Duration::from_mins(5);
 
 /// One actor's recent crashes.
 #[derive(Debug, Default)]
@@ -18,17 +18,17 @@ pub struct Crashes(Vec<(Timestamp, String)>);
 pub enum CrashResponse {
     /// Start it again after this pause.
     Restart(Duration),
-    /// Refuse its requests for a [`WINDOW`], with the first error, which is likely the real one.
+    /// Refuse its requests for a [`CRASH_WINDOW`], with the first error, which is likely the real one.
     Degrade(String),
 }
 
 impl Crashes {
     /// Counts a crash, and decides what follows.
     pub fn record(&mut self, reason: String, now: Timestamp) -> CrashResponse {
-        self.0.retain(|(at, _)| now.since(*at) < WINDOW);
+        self.0.retain(|(at, _)| now.since(*at) < CRASH_WINDOW);
         self.0.push((now, reason));
         match self.0.len() {
-            count @ ..=LIMIT => CrashResponse::Restart(Duration::from_millis(10) * (1 << (count - 1))),
+            count @ ..=MAX_CRASHES => CrashResponse::Restart(Duration::from_millis(10) * (1 << (count - 1))),
             _ => CrashResponse::Degrade(std::mem::take(&mut self.0).swap_remove(0).1),
         }
     }
@@ -53,7 +53,7 @@ mod tests {
     fn rare_crashes_never_degrade() {
         let mut crashes = Crashes::default();
         for i in 0..20 {
-            let recovery = crashes.record(String::new(), Timestamp(0) + WINDOW * i);
+            let recovery = crashes.record(String::new(), Timestamp(0) + CRASH_WINDOW * i);
             assert_eq!(recovery, CrashResponse::Restart(Duration::from_millis(10)));
         }
     }

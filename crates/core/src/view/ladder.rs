@@ -65,7 +65,8 @@ pub fn route_stats(jobs: &[Job]) -> BTreeMap<String, RouteStats> {
     let tokens = |usage: Usage| usage.input_tokens.saturating_add(usage.output_tokens);
     let mut routes = BTreeMap::<String, RouteStats>::new();
     for (job, routing) in jobs.iter().filter_map(|job| Some((job, job.routing()?))) {
-        let left = routing.former.iter().map(|left| (&left.tier, Status::Failed, left.worked, left.usage));
+        let left =
+            routing.former.iter().map(|it| (&it.tier, Status::Failed, it.total_worked, it.total_usage));
         let tier = job.tier().filter(|_| job.run().attempts > 0);
         let last = tier.map(|tier| (tier, job.status(), job.run().worked, job.output().usage));
         let mut before = (Duration::ZERO, 0);

@@ -57,7 +57,8 @@ pub struct ProjectSettingsFiles {
     /// The files that are left out unless the project is trusted.
     pub settings: Vec<String>,
     /// The files that the agent has no switch against.
-    pub always_obeyed: Vec<String>,
+    #[serde(rename = "always_obeyed")]
+    pub always_loaded: Vec<String>,
     /// Whose switches and record of trust apply.
     pub reader: Option<KnownAgent>,
 }

@@ -82,11 +82,11 @@ fn opencode() -> Agent {
 }
 
 fn copilot() -> Agent {
-    let always_obeyed = words(".github/hooks .github/copilot .github/lsp.json");
+    let always_loaded = words(".github/hooks .github/copilot .github/lsp.json");
     Agent {
         full: args("--allow-all"),
         project: ProjectSettingsFiles {
-            always_obeyed,
+            always_loaded,
             ..project(KnownAgent::Copilot, ".mcp.json .github/mcp.json")
         },
         unconfined: Some(AgentSetup::default()),
@@ -160,10 +160,10 @@ fn goose() -> Agent {
 
 /// From its documentation alone. It edits without asking.
 fn cursor() -> Agent {
-    let always_obeyed = words(".cursor/hooks.json .cursor/mcp.json");
+    let always_loaded = words(".cursor/hooks.json .cursor/mcp.json");
     Agent {
         full: args("--force"),
-        project: ProjectSettingsFiles { always_obeyed, ..ProjectSettingsFiles::default() },
+        project: ProjectSettingsFiles { always_loaded, ..ProjectSettingsFiles::default() },
         homes: vec![home("CURSOR_CONFIG_DIR", "~/.cursor", "chats/ acp-sessions/", "")],
         state: words("~/.cursor/projects"),
         login: Some("cursor-agent login".into()),
@@ -190,7 +190,7 @@ fn mode(id: &str) -> AgentSetup {
 }
 
 fn project(reader: KnownAgent, settings: &str) -> ProjectSettingsFiles {
-    ProjectSettingsFiles { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
+    ProjectSettingsFiles { settings: words(settings), always_loaded: Vec::new(), reader: Some(reader) }
 }
 
 fn home(variable: &str, default: &str, shared: &str, throwaway: &str) -> AgentHome {

@@ -49,7 +49,7 @@ impl Driver for AcpDriver {
             sandbox: Sandbox::Os,
             state_dirs: state,
             project_settings: project.settings,
-            always_obeyed: project.always_obeyed,
+            always_loaded: project.always_loaded,
             vendors: endpoint_vars::read_by(product),
             ..Traits::default()
         }

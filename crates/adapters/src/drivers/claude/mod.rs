@@ -323,7 +323,8 @@ fn check_gateway(start: GatewayCheck<'_>, settings: &Value) -> Result<(), Failur
     }
     let own = settings["env"].as_object().into_iter().flatten();
     let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-    endpoints::check(start.product, &start.env.0.clone().into_iter().chain(own).collect(), start.withheld)
+    let env = start.env.0.clone().into_iter().chain(own).collect();
+    endpoints::check_paired(start.product, &env, start.withheld)
 }
 
 fn has_flag(product: &Product, flag: &str) -> bool {

@@ -165,7 +165,7 @@ pub fn with_login_advice(mut failure: Failure, advice: &str) -> Failure {
 pub fn blocked_prompt(reason: &str) -> Failure {
     let message =
         format!("a UserPromptSubmit hook blocked the prompt; change the task or the hook. It said: {reason}");
-    Failure::new(FailureKind::PromptBlocked, message)
+    Failure::new(FailureKind::BlockedByHook, message)
 }
 
 /// The warning for a later message that such a hook kept from the model.

@@ -249,9 +249,11 @@ pub struct ChildrenConfig {
 }
 
 /// Which sessions are switched on without having asked.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum AutoOptIn {
-    /// No session.
+    /// No session: each must ask.
+    #[strum(serialize = "session")]
     Nobody,
     /// Every session.
     All,

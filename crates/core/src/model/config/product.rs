@@ -82,7 +82,7 @@ pub struct Traits {
     /// A project's files that can have the product run a command, and that are left out unless the project is trusted.
     pub project_settings: Vec<String>,
     /// A project's files that can have the product run a command, and that it has no switch against.
-    pub always_obeyed: Vec<String>,
+    pub always_loaded: Vec<String>,
     /// The secret variable that is the product's own login, and so is not withheld from it. In capitals.
     pub login_variable: Option<String>,
     /// The file that holds the product's key, which no confined job may read.

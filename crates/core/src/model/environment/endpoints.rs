@@ -22,7 +22,7 @@ pub struct Vendor {
 }
 
 /// Fails if a worker of `product`, with `env` and without the `withheld` variables, would use half of such a pair.
-pub fn check(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), Failure> {
+pub fn check_paired(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), Failure> {
     let lacking = |names: &'static [&str]| names.iter().find(|name| withheld.iter().any(|it| it == *name));
     let given = |names: &'static [&str]| names.iter().filter(|name| env.get(name).is_some());
     let has_key = |vendor: &Vendor| vendor.has_key(|key| env.get(key).is_some());

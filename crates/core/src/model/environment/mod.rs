@@ -137,7 +137,7 @@ impl Environment {
                 secrets.0.insert(name.clone(), value.clone());
             } else if is_secret {
                 kept.withheld.push(name.clone());
-            } else if !is_per_session(&upper, product) {
+            } else if !is_session_or_volatile(&upper, product) {
                 kept.vars.0.insert(name.clone(), value.clone());
             }
         }
@@ -321,7 +321,7 @@ fn is_model_key(upper_name: &str) -> bool {
         || MODEL_KEY_ENDINGS.iter().any(|ending| upper_name.ends_with(ending))
 }
 
-fn is_per_session(upper_name: &str, product: &Product) -> bool {
+fn is_session_or_volatile(upper_name: &str, product: &Product) -> bool {
     let mut prefixes = SESSION_PREFIXES.iter().chain(product.traits.session_variables);
     VOLATILE.contains(&upper_name) || prefixes.any(|prefix| upper_name.starts_with(prefix))
 }

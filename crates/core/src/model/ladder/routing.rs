@@ -66,9 +66,11 @@ pub struct FormerTier {
     /// The tier.
     pub tier: Tier,
     /// The job's working time until then.
-    pub worked: Duration,
+    #[serde(rename = "worked")]
+    pub total_worked: Duration,
     /// The job's usage until then.
-    pub usage: Usage,
+    #[serde(rename = "usage")]
+    pub total_usage: Usage,
 }
 
 impl Routing {

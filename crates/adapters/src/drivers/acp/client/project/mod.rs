@@ -79,7 +79,7 @@ pub fn start_options(
     let original = launch.trust.as_ref().map_or(&cwd, |trust| &trust.directory);
     let place = ProjectLocation { cwd: &cwd, original, env, files };
     let loader = project.reader.map(loader_for);
-    let (optional, obeyed) = (place.find(&project.settings), place.find(&project.always_obeyed));
+    let (optional, obeyed) = (place.find(&project.settings), place.find(&project.always_loaded));
     let is_trusted_by_agent = loader.is_some_and(|it| it.trusts(original, env));
 
     // These two have no switch against a project that they trust.
