@@ -11,7 +11,7 @@ use laneway_core::{
 };
 
 use super::{Call, Handler, ReadHandler, submit::SubmissionPurpose};
-use crate::inbox::TakeRequest;
+use crate::inbox::DrainRequest;
 
 queries! {
     GetChildLabel { lane } => |call| Ok(call.shared.records.child(&lane)?.map(|child| child.label));
@@ -159,7 +159,7 @@ impl Handler for PeekReports {
 
 impl Call {
     async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<DrainedReports> {
-        let take = TakeRequest { ids, summary, request: fingerprint([self.request_id()]) };
+        let take = DrainRequest { ids, summary, request: fingerprint([self.request_id()]) };
         self.shared.inboxes.take(&self.session()?.id, take).await
     }
 

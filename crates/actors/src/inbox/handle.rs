@@ -8,7 +8,7 @@ use laneway_core::{
     model::{ChildReport, Nudge},
 };
 
-use super::{InboxActor, Message, PostedReport, TakeRequest};
+use super::{DrainRequest, InboxActor, Message, PostedReport};
 use crate::{
     shared::Hosts,
     tree::registry::{RegistryHandle, Reply},
@@ -65,8 +65,8 @@ impl InboxHandle {
         self.ask(session, Message::Peek).await
     }
 
-    pub async fn take(&self, session: &str, take: TakeRequest) -> Result<DrainedReports> {
-        self.ask(session, |reply| Message::Take(take.clone(), reply)).await
+    pub async fn take(&self, session: &str, take: DrainRequest) -> Result<DrainedReports> {
+        self.ask(session, |reply| Message::Drain(take.clone(), reply)).await
     }
 
     async fn ask<T>(&self, session: &str, request: impl Fn(Reply<T>) -> Message) -> Result<T> {

@@ -26,7 +26,7 @@ use crate::{
     tree::registry::{self, Reply, SupervisedActor},
 };
 
-pub(crate) use self::{handle::InboxHandle, reports::TakeRequest};
+pub(crate) use self::{handle::InboxHandle, reports::DrainRequest};
 
 /// The pause before a host that could not take a notice is offered it again.
 const REDELIVERY: Duration = Duration::from_secs(2);
@@ -47,7 +47,7 @@ pub(crate) enum Message {
     Post(Box<PostedReport>),
     Flush,
     Peek(Reply<Vec<ChildReport>>),
-    Take(TakeRequest, Reply<DrainedReports>),
+    Drain(DrainRequest, Reply<DrainedReports>),
     /// Reports have gathered, and the session is idle.
     WakeParent,
     LadderOptIn(bool, Reply<()>),
@@ -107,7 +107,7 @@ impl SupervisedActor for InboxActor {
             }
             Message::Flush => self.flush().await?,
             Message::Peek(reply) => drop(reply.send(self.peek())),
-            Message::Take(take, reply) => drop(reply.send(self.take(take).await)),
+            Message::Drain(take, reply) => drop(reply.send(self.take(take).await)),
             Message::WakeParent => self.wake().await?,
             Message::LadderOptIn(is_on, reply) => {
                 registry::answer(reply, self.update(|record| record.opted_in = Some(is_on)).await)?

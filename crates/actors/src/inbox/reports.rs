@@ -32,7 +32,7 @@ pub(crate) struct PostedReport {
 
 /// A parent's request to take reports out: those with these ids, or else the oldest.
 #[derive(Clone)]
-pub(crate) struct TakeRequest {
+pub(crate) struct DrainRequest {
     pub ids: Vec<String>,
     /// What takes their place, instead of their being read.
     pub summary: Option<String>,
@@ -68,8 +68,8 @@ impl InboxActor {
         Ok(reports)
     }
 
-    pub(super) async fn take(&mut self, take: TakeRequest) -> Result<DrainedReports> {
-        let TakeRequest { ids, summary, request } = take;
+    pub(super) async fn take(&mut self, take: DrainRequest) -> Result<DrainedReports> {
+        let DrainRequest { ids, summary, request } = take;
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");
         let mut batch = records.batch();

@@ -143,7 +143,7 @@ impl ProductStates {
             let facts = TierFacts {
                 unavailable: routing.unavailable.get(&tier.id).cloned(),
                 stall: product.and_then(|product| self.stall(product, &account)),
-                reading: reading.transpose()?.flatten().map(|reading| reading.with_models(&tier.route.model)),
+                reading: reading.transpose()?.flatten().map(|it| it.adding_models(&tier.route.model)),
             };
             Ok((tier.clone(), health.condition_of(tier, facts, now)))
         };

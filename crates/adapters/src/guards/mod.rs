@@ -98,7 +98,7 @@ fn named_paths<'a>(
     top: &Path,
     env: &Vars,
 ) -> Vec<PathBuf> {
-    let base = project.repo.as_ref().map_or_else(|| top.to_owned(), |repo| top.join(&repo.inner));
+    let base = project.repo.as_ref().map_or_else(|| top.to_owned(), |repo| top.join(&repo.subdir));
     let holds_home = paths::user_home(env).is_some_and(|home| home.starts_with(top));
     let real = |name: &String| {
         let path = paths::resolve_dot_dots(&base.join(paths::expand(name, env)));

@@ -17,9 +17,9 @@ use crate::{
     logs::LogFiles,
 };
 
-const OUT_DIR: &str = "place";
-const TURN: &str = "turn";
-const ADDED_FILES: &str = "checks";
+const OUT_DIR_EXT: &str = "place";
+const TURN_EXT: &str = "turn";
+const ADDED_FILES_EXT: &str = "checks";
 
 /// The checkpoint of one attempt. Only a successor needs it, so failing to write it does not stop the attempt.
 pub(super) struct Checkpoint {
@@ -48,16 +48,16 @@ impl Checkpoint {
     }
 
     pub fn save_out_dir(&self, out_dir: &Path) {
-        write(&self.log.with_extension(OUT_DIR), &out_dir);
+        write(&self.log.with_extension(OUT_DIR_EXT), &out_dir);
     }
 
     pub fn out_dir(&self) -> Option<PathBuf> {
-        load_json(&self.log.with_extension(OUT_DIR)).ok()
+        load_json(&self.log.with_extension(OUT_DIR_EXT)).ok()
     }
 
     /// Saves a turn that has ended. Only checks take long enough for a sync to be worth its time.
     pub async fn save_turn(&self, mut turn: EndedTurn) {
-        let (path, env) = (self.log.with_extension(TURN), &mut turn.spec.env);
+        let (path, env) = (self.log.with_extension(TURN_EXT), &mut turn.spec.env);
         env.vars.0.retain(|name, _| !env.secrets.contains(name));
         if turn.spec.plan.is_none() {
             return write(&path, &turn);
@@ -68,17 +68,17 @@ impl Checkpoint {
     }
 
     pub fn turn(&self) -> Option<EndedTurn> {
-        load_json(&self.log.with_extension(TURN)).ok()
+        load_json(&self.log.with_extension(TURN_EXT)).ok()
     }
 
     /// The file that lists the new files which the worktree had before its checks.
     pub fn added_files_path(&self) -> PathBuf {
-        self.log.with_extension(ADDED_FILES)
+        self.log.with_extension(ADDED_FILES_EXT)
     }
 
     /// Deletes the checkpoint, once the log has the attempt's end.
     pub fn remove(&self) {
-        for extension in [OUT_DIR, TURN, ADDED_FILES] {
+        for extension in [OUT_DIR_EXT, TURN_EXT, ADDED_FILES_EXT] {
             let _ = fs::remove_file(self.log.with_extension(extension));
         }
     }

@@ -42,7 +42,7 @@ use crate::now;
 /// How long a worker gets to stop by itself.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 /// How long a turn that has its whole answer gets to end, once credits pay. Only the user's hooks make that slow.
-const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
+const CREDIT_STOP_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
 const QUICK_REFUSAL_TIME: Duration = Duration::from_secs(5);
 const NO_ANSWER: &str = "the worker ended its turn without an answer";
@@ -118,7 +118,7 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading = link.log.lock().summary.quota.clone().unwrap_or_default().with_models(worker.model());
+    let reading = link.log.lock().summary.quota.clone().unwrap_or_default().adding_models(worker.model());
     let gate = attempt.spending_policy.as_ref().map_or(QuotaDecision::Open, |it| it.gate(&reading, now()));
     if gate != QuotaDecision::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.
@@ -247,7 +247,7 @@ impl RunningTurn<'_, '_> {
             return;
         }
         if self.link.is_concluding.load(Ordering::Relaxed) {
-            self.credit_stop_at.get_or_insert(Instant::now() + CONCLUDING_GRACE);
+            self.credit_stop_at.get_or_insert(Instant::now() + CREDIT_STOP_GRACE);
         } else {
             self.interrupt(Ending::QuotaStop);
         }

@@ -39,7 +39,7 @@ impl Checkout {
     /// The directory `inner` of the checkout as of `commit`, with no word on when that was.
     pub fn into_snapshot(self, commit: String, inner: &Path) -> Snapshot {
         let Self { root, git_dir, common_dir } = self;
-        Snapshot { root, inner: inner.into(), git_dir, common_dir, commit, taken_at: Default::default() }
+        Snapshot { root, subdir: inner.into(), git_dir, common_dir, commit, taken_at: Default::default() }
     }
 
     /// The user's own index, which is only ever read.
@@ -103,7 +103,8 @@ pub(super) async fn snapshot(
     git.load_index(&checkout.index())?;
     // Work in an ignored directory would show in no diff.
     let name = Path::new(".").join(inner);
-    if directory != root && git.ask([Path::new("check-ignore"), Path::new("--quiet"), &name]).await?.is_yes {
+    if directory != root && git.ask([Path::new("check-ignore"), Path::new("--quiet"), &name]).await?.succeeded
+    {
         return Ok(None);
     }
     let stage = async {

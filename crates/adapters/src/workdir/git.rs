@@ -69,7 +69,7 @@ pub(super) struct Git {
 /// What a command printed, and whether it answered yes (0) or no (1).
 pub(super) struct GitOutput {
     pub bytes: Vec<u8>,
-    pub is_yes: bool,
+    pub succeeded: bool,
     stderr: String,
 }
 
@@ -172,7 +172,7 @@ impl Git {
     /// The output of a command that must succeed.
     pub async fn bytes(&self, command: Command, input: &[u8]) -> Result<Vec<u8>> {
         let printed = self.run(command, input, usize::MAX).await?;
-        if printed.is_yes { Ok(printed.bytes) } else { Err(self.failed(printed.stderr)) }
+        if printed.succeeded { Ok(printed.bytes) } else { Err(self.failed(printed.stderr)) }
     }
 
     /// Runs a command that answers yes or no.
@@ -183,7 +183,7 @@ impl Git {
     /// The commit that `name` stands for, if any.
     pub async fn resolve(&self, name: &str) -> Result<Option<String>> {
         let printed = self.ask(["rev-parse", "--quiet", "--verify", name]).await?;
-        Ok(printed.is_yes.then(|| String::from_utf8_lossy(&printed.bytes).trim().to_owned()))
+        Ok(printed.succeeded.then(|| String::from_utf8_lossy(&printed.bytes).trim().to_owned()))
     }
 
     /// Runs a command, or as much of it as prints `limit` bytes.
@@ -205,8 +205,8 @@ impl Git {
         let (bytes, complaint, status) = ended.map_err(|error| self.failed(error))?;
         let stderr = text::one_line(text::tail(&lossy(&complaint), ERROR_BYTES), ERROR_BYTES);
         match status.code() {
-            Some(1) => Ok(GitOutput { bytes, is_yes: false, stderr }),
-            _ if status.success() || bytes.len() == limit => Ok(GitOutput { bytes, is_yes: true, stderr }),
+            Some(1) => Ok(GitOutput { bytes, succeeded: false, stderr }),
+            _ if status.success() || bytes.len() == limit => Ok(GitOutput { bytes, succeeded: true, stderr }),
             _ => Err(self.failed(format!("{stderr} ({status})"))),
         }
     }
@@ -245,7 +245,7 @@ impl Git {
         let mut printed = fields(&merged.bytes).map(lossy);
         let tree = printed.next().ok_or_else(|| self.failed(&merged.stderr))?;
         let conflicts: Vec<_> = printed.collect();
-        if !merged.is_yes && conflicts.is_empty() {
+        if !merged.succeeded && conflicts.is_empty() {
             return Err(self.failed("the two sides rename a directory in ways that it cannot merge"));
         }
         Ok(Merge { tree, conflicts })

@@ -51,7 +51,7 @@ impl<'a> JobWorkdir<'a> {
     }
 
     pub(super) fn in_slot(self, slot: Slot, worktree: &Worktree) -> Self {
-        let (cwd, top) = (join_inner(&slot.files, &worktree.base.inner), slot.files.clone());
+        let (cwd, top) = (join_inner(&slot.files, &worktree.base.subdir), slot.files.clone());
         Self { cwd, top, slot: Some(slot), ..self }
     }
 
@@ -79,7 +79,7 @@ impl<'a> JobWorkdir<'a> {
         }
         let Some(repo) = &project.repo else { return Ok(writable) };
         for name in &repo.write {
-            let path = paths::resolve_dot_dots(&self.top.join(&repo.inner).join(paths::expand(name, env)));
+            let path = paths::resolve_dot_dots(&self.top.join(&repo.subdir).join(paths::expand(name, env)));
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
                 && !is_in_git_directory(&path);

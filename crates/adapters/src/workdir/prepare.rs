@@ -109,7 +109,7 @@ pub(super) async fn set_up(workdir: &mut JobWorkdir<'_>, log: EventLog<'_>) -> R
 
 async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: EventLog<'_>) -> Result<(), Failure> {
     let WorkdirSpec { project, authority, .. } = workdir.spec;
-    let directory = project.repo.as_ref().map(|repo| repo.inner.clone());
+    let directory = project.repo.as_ref().map(|repo| repo.subdir.clone());
     let setup = Check { directory, ..Check::new(command, SETUP_TIME) };
     log_call(log, "setup", 0, command);
     // Even a job that only reads needs its copy set up.

@@ -124,7 +124,7 @@ impl RemoteRepository {
         Ok(Worktree {
             path,
             pool: worktree.pool.is_some().then(|| project.data_dir.join(layout::SLOTS)),
-            base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
+            base: Snapshot { subdir: worktree.base.subdir.clone(), commit, ..self.base.clone() },
             // The commit of a rebase is known there only, and its files come as the latest work.
             rebased: worktree.rebased.clone().map(|it| RebasedWork { commit: latest.clone(), ..it }),
             capture: None,

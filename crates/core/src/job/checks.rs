@@ -135,7 +135,7 @@ impl CheckPlan {
         plan.add(&task.checks, None, settings);
         plan.add_protected(&task.protect);
         if let Some(repo) = repo.filter(|_| can_write && !task.no_check && plan.checks.is_empty()) {
-            plan.add(&repo.checks, Some(&repo.inner), settings);
+            plan.add(&repo.checks, Some(&repo.subdir), settings);
         }
         // Until the protected paths have been found whole, they are held to what they were before the parent.
         if let Some((parent, earlier)) = earlier

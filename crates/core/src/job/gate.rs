@@ -107,7 +107,7 @@ impl Job {
     /// The job's account's reading, for the models that it is known to use.
     pub fn reading(&self, conditions: &StartConditions) -> Option<QuotaReading> {
         let used = self.run.quota.iter().flat_map(|seen| &seen.models);
-        conditions.reading.clone().map(|reading| reading.with_models(used.chain(&self.spec.tuning.model)))
+        conditions.reading.clone().map(|reading| reading.adding_models(used.chain(&self.spec.tuning.model)))
     }
 
     /// Sets the job aside with the job that it follows up.

@@ -114,7 +114,7 @@ impl Job {
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
             Ending::QuotaStop
-                if self.can_run_again()
+                if self.can_start_or_resume()
                     && try_use_retry(&mut self.run.retries.quota_waits, QUOTA_RETRIES) =>
             {
                 self.requeue(State::Queued)
@@ -174,9 +174,9 @@ impl Job {
     fn retry_or_end(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
         use FailureKind as Kind;
 
-        let can_run_again = self.can_run_again();
+        let can_go_on = self.can_start_or_resume();
         let next = match failure.kind {
-            kind if kind.stalls_product() && self.run.waits_out_stall && can_run_again => State::Stalled,
+            kind if kind.stalls_product() && self.run.waits_out_stall && can_go_on => State::Stalled,
             kind if kind.stalls_product() => State::Ended(FinalStatus::Blocked),
             Kind::SetupCommand | Kind::KeyWithheld => State::Ended(FinalStatus::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::BlockedByHook | Kind::Error => {
@@ -193,7 +193,7 @@ impl Job {
                     State::Ended(FinalStatus::Retryable)
                 }
             }
-            _ if !can_run_again => State::Ended(FinalStatus::Retryable),
+            _ if !can_go_on => State::Ended(FinalStatus::Retryable),
             Kind::Interrupted if try_use_retry(&mut self.run.retries.crashes, CRASH_RETRIES) => {
                 add_remark(&mut self.output.warnings, &format!("resumed after an interruption: {failure}"));
                 State::Queued
@@ -225,7 +225,7 @@ impl Job {
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
-    pub(crate) fn can_run_again(&self) -> bool {
+    pub(crate) fn can_start_or_resume(&self) -> bool {
         self.run.progress < Progress::Underway || self.run.thread.is_some()
     }
 

@@ -152,7 +152,7 @@ impl Job {
             (FailureBlame::RetrySameTier, _) => {
                 self.record_attempt_end(end);
                 self.note_failure(failure, now);
-                if !self.can_run_again() {
+                if !self.can_start_or_resume() {
                     self.abandon_thread(&tier, &failure.message);
                 }
                 if let Some(routing) = &mut self.routing {

@@ -28,7 +28,7 @@ impl Isolation {
                 capture: None,
             },
         };
-        job.input.cwd = join_inner(&worktree.path, &worktree.base.inner);
+        job.input.cwd = join_inner(&worktree.path, &worktree.base.subdir);
         job.worktree = Some(worktree.into());
     }
 }

@@ -34,7 +34,8 @@ pub struct Repo {
     /// The entry's key, as the user wrote it.
     pub key: String,
     /// The entry's directory, relative to the project's root. Its commands run there, and its paths start there.
-    pub inner: PathBuf,
+    #[serde(rename = "inner")]
+    pub subdir: PathBuf,
     pub checks: Vec<String>,
     pub setup: Option<String>,
     pub omit: Vec<PathBuf>,
@@ -73,7 +74,7 @@ impl Repo {
     fn join(mut self, other: Self) -> Self {
         let Self {
             key: _,
-            inner: _,
+            subdir: _,
             checks,
             setup,
             omit,
@@ -108,8 +109,8 @@ impl Project {
         self.repo = nearest.and_then(|nearest| {
             let spellings =
                 around.iter().filter(|(path, _)| path == nearest).map(|(_, repo)| (*repo).clone());
-            let inner = nearest.strip_prefix(&self.root).unwrap_or(Path::new("")).to_owned();
-            Some(Repo { inner, ..spellings.reduce(Repo::join)? }.into())
+            let subdir = nearest.strip_prefix(&self.root).unwrap_or(Path::new("")).to_owned();
+            Some(Repo { subdir, ..spellings.reduce(Repo::join)? }.into())
         });
     }
 
@@ -123,7 +124,7 @@ impl Project {
         repo.network.extend_from_slice(&grants.network);
         repo.read.extend(grants.read.iter().map(|path| path.to_string_lossy().into_owned()));
         // A worktree has its own copy of each path in the checkout, and shares the repository.
-        let to_root: PathBuf = repo.inner.iter().map(|_| "..").collect();
+        let to_root: PathBuf = repo.subdir.iter().map(|_| "..").collect();
         let movable = |path: &PathBuf| match resolve_dot_dots(path).strip_prefix(&self.root) {
             Ok(name) if self.is_checkout && !name.starts_with(".git") => {
                 Path::new(".").join(&to_root).join(name)

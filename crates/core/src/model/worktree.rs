@@ -17,7 +17,8 @@ pub struct Snapshot {
     /// The checkout's top directory.
     pub root: PathBuf,
     /// The directory that the caller named, relative to that.
-    pub inner: PathBuf,
+    #[serde(rename = "inner")]
+    pub subdir: PathBuf,
     /// The checkout's own git directory.
     pub git_dir: PathBuf,
     /// The one that all of the repository's worktrees share.
@@ -90,7 +91,7 @@ pub enum Isolation {
 impl Snapshot {
     /// The directory that the caller named.
     pub fn source(&self) -> PathBuf {
-        join_inner(&self.root, &self.inner)
+        join_inner(&self.root, &self.subdir)
     }
 }
 

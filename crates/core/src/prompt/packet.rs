@@ -163,7 +163,7 @@ fn sandbox_rules(job: &Job, traits: &Traits) -> impl Iterator<Item = String> {
     let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
     // A relative path starts in the directory of the project's entry, which may be above the job's.
     let from_its_directory = |path: &String| {
-        let start = project.root.join(project.repo.as_ref().map_or(Path::new(""), |repo| &repo.inner));
+        let start = project.root.join(project.repo.as_ref().map_or(Path::new(""), |repo| &repo.subdir));
         let depth = job.source().strip_prefix(start).map_or(0, |below| below.iter().count());
         let is_relative = Path::new(path).is_relative() && !path.starts_with(['~', '$', '%']);
         "../".repeat(if is_relative { depth } else { 0 }) + path.trim_start_matches("./")

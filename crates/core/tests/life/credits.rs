@@ -220,7 +220,7 @@ impl World {
             (self.job.spending_policy(Some(90.0)).unwrap(), AttemptSummary::default());
         let reading = self.job.reading(&conditions).unwrap_or(QuotaReading::empty(now));
         self.job.start(None, false, now);
-        report.absorb(&Event::Quota { reading: reading.with_models([MODELS[self.model]]) });
+        report.absorb(&Event::Quota { reading: reading.adding_models([MODELS[self.model]]) });
         if can_read {
             self.hear(&mut report);
         }

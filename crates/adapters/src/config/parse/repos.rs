@@ -31,7 +31,7 @@ fn repo(key: &str, node: &Node) -> Repo {
     }
     Repo {
         key: key.to_owned(),
-        inner: PathBuf::new(),
+        subdir: PathBuf::new(),
         checks,
         setup: node.get("setup").text(),
         omit,

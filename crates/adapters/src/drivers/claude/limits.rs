@@ -63,7 +63,7 @@ impl RateLimitEvent {
         };
         let at = self.written_at.as_deref().and_then(parse_time).unwrap_or_else(crate::now);
         let windows = shares.filter_map(window).collect();
-        let mut reading = QuotaReading { windows, ..QuotaReading::empty(at) }.with_models([model]);
+        let mut reading = QuotaReading { windows, ..QuotaReading::empty(at) }.adding_models([model]);
         if info.is_using_overage && reading.spent_until(at).is_none() {
             reading.windows.push(used(&info.rate_limit_type, 1.0, info.resets_at));
         }

@@ -352,12 +352,12 @@ fn image_block(Image { media_type, base64 }: Image) -> Value {
 
 /// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
 async fn ask_once(
-    probe: &ProgramQuery<'_>,
+    query: &ProgramQuery<'_>,
     mut settings: Value,
     subtype: &str,
 ) -> Result<SandboxedReply, Failure> {
     settings["disableAllHooks"] = true.into();
     let bare = words("--setting-sources user --strict-mcp-config --no-session-persistence --settings");
-    let process = probe.spawn(&[words(BASE_ARGS), bare, vec![settings.to_string()]].concat())?;
-    probe.in_time(request(&mut JsonPipe::new(process), json!({ "subtype": subtype }))).await
+    let process = query.spawn(&[words(BASE_ARGS), bare, vec![settings.to_string()]].concat())?;
+    query.in_time(request(&mut JsonPipe::new(process), json!({ "subtype": subtype }))).await
 }

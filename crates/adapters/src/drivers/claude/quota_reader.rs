@@ -110,7 +110,7 @@ impl QuotaReader {
     }
 
     fn report(&self, reading: QuotaReading, link: &dyn Link) {
-        link.emit(Event::Quota { reading: reading.with_models([&self.model]) });
+        link.emit(Event::Quota { reading: reading.adding_models([&self.model]) });
     }
 }
 

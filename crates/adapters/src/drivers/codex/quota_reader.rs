@@ -23,7 +23,7 @@ pub struct QuotaReader {
 
 impl QuotaReader {
     pub fn new(model: Option<&str>) -> Self {
-        Self { known: QuotaReading::empty(Timestamp(0)).with_models(model), ..Self::default() }
+        Self { known: QuotaReading::empty(Timestamp(0)).adding_models(model), ..Self::default() }
     }
 
     pub async fn read(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
@@ -90,7 +90,7 @@ impl QuotaReader {
     fn report(&mut self, reading: Option<QuotaReading>, link: &dyn Link) {
         if let Some(reading) = reading {
             self.known.merge(reading.clone(), reading.at);
-            link.emit(Event::Quota { reading: reading.with_models(&self.known.models) });
+            link.emit(Event::Quota { reading: reading.adding_models(&self.known.models) });
         }
     }
 }

@@ -43,7 +43,8 @@ pub(super) struct Transaction {
 pub(super) struct FileStep {
     /// The name as bytes, since it need not be text.
     name: Vec<u8>,
-    has_successor: bool,
+    #[serde(rename = "has_successor")]
+    writes_file: bool,
     old: Option<FileVersion>,
     new: Option<FileVersion>,
 }
@@ -58,10 +59,10 @@ struct FileVersion {
 
 impl FileStep {
     /// A step that replaces or deletes the file `name` in `root`, as that is now.
-    pub fn new(root: &Path, name: &Path, has_successor: bool) -> Self {
+    pub fn new(root: &Path, name: &Path, writes_file: bool) -> Self {
         // What lies behind a link is not this name's file.
         let old = FileVersion::at(&root.join(name)).filter(|_| !has_link_above(root, name));
-        Self { name: name.as_os_str().as_encoded_bytes().into(), has_successor, old, new: None }
+        Self { name: name.as_os_str().as_encoded_bytes().into(), writes_file, old, new: None }
     }
 
     pub fn replaces_a_file(&self) -> bool {
@@ -142,7 +143,7 @@ impl Transaction {
             step.new = sync().map_err(Error::io("write", &root.join(&name)))?;
             Ok::<_, Error>(())
         };
-        let steps = self.steps.par_iter_mut().filter(|step| step.has_successor);
+        let steps = self.steps.par_iter_mut().filter(|step| step.writes_file);
         in_parallel(|| steps.try_for_each(sync_one))?;
         fs::create_dir_all(self.directory.join("old")).map_err(Error::io("make", &self.directory))?;
         self.save()
@@ -151,7 +152,7 @@ impl Transaction {
     fn swap(&self) -> Result<WriteOutcome> {
         // Deletions go first, since a new file may need the name of a directory that they empty.
         let mut steps: Vec<_> = self.steps.iter().enumerate().collect();
-        steps.sort_by_key(|(_, step)| step.has_successor);
+        steps.sort_by_key(|(_, step)| step.writes_file);
         for &(index, step) in &steps {
             match self.swap_one(index, step) {
                 Ok(()) => {}
@@ -167,7 +168,7 @@ impl Transaction {
 
     fn swap_one(&self, index: usize, step: &FileStep) -> io::Result<()> {
         let (name, path) = (path_of(&step.name), self.path(step));
-        if step.old.is_none() && !step.has_successor {
+        if step.old.is_none() && !step.writes_file {
             return Ok(());
         }
         if has_link_above(&self.root, &name) {
@@ -176,7 +177,7 @@ impl Transaction {
         if step.old.is_some() {
             fs::rename(&path, self.old_file(index))?;
         }
-        if step.has_successor {
+        if step.writes_file {
             return move_in(&self.new_files().join(name), &path);
         }
         self.remove_empty_parents(&path);

@@ -143,7 +143,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
     let (ignored, (lock, known)) = tokio::try_join!(ignored, async { known.await? })?;
     let repo = spec.project.repo.clone().unwrap_or_default();
     let in_checkout =
-        |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
+        |name| repo.subdir.join(name).components().filter(|it| *it != Component::CurDir).collect();
     let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
     let lanes = spec.project.data_dir.ancestors().nth(2);
     let ours = lanes.into_iter().chain([home.outermost_home()]);

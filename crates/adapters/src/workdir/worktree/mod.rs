@@ -117,9 +117,9 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
         }
         slot.save()?;
     }
-    let cwd = join_inner(&slot.files, &worktree.base.inner);
+    let cwd = join_inner(&slot.files, &worktree.base.subdir);
     let files = cap_std::fs::Dir::open_ambient_dir(&slot.files, cap_std::ambient_authority());
-    files.and_then(|files| files.create_dir_all(&worktree.base.inner)).map_err(Error::io("make", &cwd))?;
+    files.and_then(|files| files.create_dir_all(&worktree.base.subdir)).map_err(Error::io("make", &cwd))?;
     if !worktree.name.starts_with(TRIAL)
         && let Err(error) = link(&worktree.path, &slot.files)
     {

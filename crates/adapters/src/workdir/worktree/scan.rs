@@ -176,7 +176,7 @@ impl<'a> WorktreeScan<'a> {
     fn outside_diff_among(&self, mut differences: Vec<Difference>, listing: &IndexDiff) -> Vec<Difference> {
         let (top, tracked) = (&self.slot.files, listing.tracked());
         let staged: HashSet<_> =
-            self.staged.iter().chain([&self.worktree.base.inner]).flat_map(|name| name.ancestors()).collect();
+            self.staged.iter().chain([&self.worktree.base.subdir]).flat_map(|it| it.ancestors()).collect();
         differences.retain(|Difference { name, .. }| {
             let spelt = name.as_os_str().as_encoded_bytes();
             !staged.contains(&**name) && !tracked.contains(spelt) && !is_placeholder(top, name)

@@ -22,7 +22,8 @@ pub struct Environment {
     /// The ordinary variables.
     pub vars: Vars,
     /// The names of the secrets that the worker gets as well.
-    pub secrets: Vec<String>,
+    #[serde(rename = "secrets")]
+    pub worker_secrets: Vec<String>,
     /// The names of the secrets that its project needs, which its checks get.
     #[serde(default)]
     pub project_secrets: Vec<String>,
@@ -130,7 +131,7 @@ impl Environment {
                 kept.project_secrets.push(name.clone());
             }
             if for_worker {
-                kept.secrets.push(name.clone());
+                kept.worker_secrets.push(name.clone());
             }
             if for_project || for_worker {
                 kept.digests.insert(name.clone(), digest(name, value));
@@ -147,7 +148,7 @@ impl Environment {
     /// The name that the environment is stored under.
     pub fn fingerprint(&self) -> String {
         let vars = self.vars.0.iter().chain(&self.digests).flat_map(|(name, value)| [name.as_str(), value]);
-        let lists = [&self.secrets, &self.project_secrets, &self.withheld];
+        let lists = [&self.worker_secrets, &self.project_secrets, &self.withheld];
         let names =
             lists.into_iter().flat_map(|names| [""].into_iter().chain(names.iter().map(String::as_str)));
         fingerprint(vars.chain(names))
@@ -155,7 +156,8 @@ impl Environment {
 
     /// The names of the secrets that a job of `product` cannot do without.
     pub fn needed_secrets(&self, product: &Product) -> impl Iterator<Item = &String> {
-        self.secrets.iter().chain(&self.project_secrets).filter(|name| !product.env.0.contains_key(*name))
+        let passed = self.worker_secrets.iter().chain(&self.project_secrets);
+        passed.filter(|name| !product.env.0.contains_key(*name))
     }
 
     /// Whether `value` is the one that the secret `name` had. `None` if there is no digest to tell by.
@@ -165,10 +167,10 @@ impl Environment {
 
     /// The keys and addresses of models' vendors that a worker of `product` does not get.
     pub fn withheld_api_vars(&self, product: &Product) -> Vec<String> {
-        let for_checks_only = self.project_secrets.iter().filter(|name| !self.secrets.contains(name));
+        let for_checks_only = self.project_secrets.iter().filter(|name| !self.worker_secrets.contains(name));
         let secrets: Vec<_> = self.withheld.iter().chain(for_checks_only).cloned().collect();
         let is_given =
-            |name: &str| self.secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
+            |name: &str| self.worker_secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
         let mut names = Vec::new();
         for vendor in product.traits.known_vendors {
             let is_its = |name: &&String| vendor.keys.iter().chain(vendor.address_vars).any(|it| it == name);
@@ -185,13 +187,13 @@ impl Environment {
 
     /// The variables of a worker of `product` whose values must stay out of logs.
     pub fn names_to_redact(&self, product: &Product) -> Vec<String> {
-        self.secrets.iter().chain(product.env.secret_names()).cloned().collect()
+        self.worker_secrets.iter().chain(product.env.secret_names()).cloned().collect()
     }
 
     /// A worker's environment, with those secrets that `secret` knows.
     pub fn for_worker(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
-        let secrets = self.secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
-        let mut vars = self.with_settings(product, secrets);
+        let secrets = self.worker_secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
+        let mut vars = self.merged_vars(product, secrets);
         for name in self.withheld_api_vars(product) {
             vars.0.remove(&name);
         }
@@ -200,14 +202,15 @@ impl Environment {
 
     /// The environment of that worker's checks: none of its secrets but those that its project needs.
     pub fn for_checks(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> CheckEnv {
-        let mut vars = self.with_settings(product, []).without_secrets();
+        let mut vars = self.merged_vars(product, []).without_secrets();
         vars.0.extend(self.project_secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?))));
-        let withheld = self.withheld.iter().chain(&self.secrets).filter(|name| !vars.0.contains_key(*name));
+        let withheld =
+            self.withheld.iter().chain(&self.worker_secrets).filter(|it| !vars.0.contains_key(*it));
         CheckEnv { withheld: withheld.cloned().collect(), secrets: self.project_secrets.clone(), vars }
     }
 
     /// The environment's variables, `secrets`, and what the config sets, in which a leading `~/` is the user's home.
-    fn with_settings(&self, product: &Product, secrets: impl IntoIterator<Item = (String, String)>) -> Vars {
+    fn merged_vars(&self, product: &Product, secrets: impl IntoIterator<Item = (String, String)>) -> Vars {
         let home = self.vars.get("HOME").or(self.vars.get("USERPROFILE"));
         let settings = product.env.0.iter().map(|(name, value)| match value.strip_prefix("~/").zip(home) {
             Some((rest, home)) => (name.clone(), format!("{home}/{rest}")),

@@ -133,7 +133,7 @@ mod tests {
     fn a_window_gates_only_the_models_that_it_covers() {
         let mut spent = reading(100.0, true);
         spent.windows[0].model = Some("opus".into());
-        let of = |model| gate(&spent.clone().with_models([model]), &[], READ);
+        let of = |model| gate(&spent.clone().adding_models([model]), &[], READ);
         assert_eq!(
             (of("haiku"), of("Claude-Opus-5")),
             (QuotaDecision::Open, QuotaDecision::Hold(vec![Quota, Consent::Credits]))
@@ -144,7 +144,7 @@ mod tests {
     fn a_model_that_is_billed_to_credits_needs_that_yes_whatever_is_left_of_the_plan() {
         let charges = vec![ModelBilling { model: "opus (fast)".into(), on_credits: true, read_at: None }];
         let plan = QuotaReading { charges, ..reading(5.0, false) };
-        let of = |model| gate(&plan.clone().with_models([model]), &[Quota], RESET);
+        let of = |model| gate(&plan.clone().adding_models([model]), &[Quota], RESET);
         assert_eq!(
             (of("opus"), of("opus (fast)")),
             (QuotaDecision::Open, QuotaDecision::Hold(vec![Consent::Credits]))

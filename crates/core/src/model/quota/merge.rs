@@ -33,7 +33,7 @@ impl QuotaReading {
         let times =
             windows.chain(self.charges.iter().map(|charge| charge.read_at)).chain([self.credits.read_at]);
         self.at = times.flatten().filter(|time| *time > Timestamp(0)).max().unwrap_or(at).min(now);
-        *self = std::mem::take(self).with_models(models);
+        *self = std::mem::take(self).adding_models(models);
     }
 
     /// Whether the reading's time is so far after `now` that some clock must be wrong.

@@ -108,7 +108,7 @@ impl QuotaReading {
 
     /// This reading, for a job that uses `models` too.
     #[must_use]
-    pub fn with_models(mut self, models: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+    pub fn adding_models(mut self, models: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.models.extend(models.into_iter().map(|model| model.as_ref().to_owned()));
         self.models.sort_unstable();
         self.models.dedup();
