@@ -104,8 +104,9 @@ pub(super) fn job(job: &JobView) -> String {
     ];
     let sections =
         sections.into_iter().filter_map(|(title, text)| Some(format!("{title}:\n{}", text?.trim_end())));
-    let parts =
-        [facts, job.remarks(limits::LISTED_FILES, limits::REMARKS).join("\n")].into_iter().chain(sections);
+    let parts = [facts, job.remarks(limits::LISTED_FILES, limits::WARNINGS_PER_JOB).join("\n")]
+        .into_iter()
+        .chain(sections);
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 

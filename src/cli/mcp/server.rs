@@ -81,7 +81,8 @@ impl Server {
         let Catalogue { tools, .. } = daemon.send(GetCatalogue {}, None, true).await?;
         let setup =
             daemon.send(GetSessionSetup {}, Some(OnBehalfOf::Session(self.0.caller.clone())), true).await?;
-        let tools = tools.into_iter().filter(|tool| !setup.is_excluded && tool.roles.contains(&setup.role));
+        let tools =
+            tools.into_iter().filter(|tool| !setup.is_out_of_scope && tool.roles.contains(&setup.role));
         Ok(convert::tools(tools.map(|tool| convert::reword(tool, &self.0))))
     }
 

@@ -81,7 +81,7 @@ impl WorktreeJobs<'_> {
         let present = self.needs.directories.project(self.origin, config, &self.job.source())?;
         let product =
             self.job.spec().executor.product().and_then(|id| config.product_in(&self.job.spec().lane, id));
-        let product = product.cloned().unwrap_or_else(Product::none);
+        let product = product.cloned().unwrap_or_else(Product::no_worker);
         let spec = WorkdirSpec::after_end(&self.job, &self.sharers, self.origin, &product, present);
         Ok((product, WorkdirSpec { plan, ..spec }))
     }

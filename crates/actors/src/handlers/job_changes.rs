@@ -66,7 +66,7 @@ impl Handler for TryChecks {
             job: JobId(uuid::Uuid::new_v4().as_u64_pair().1),
             out_dir: project.data_dir.join("out"),
             authority: Authority::Workspace,
-            env: origin.env.for_checks(&Product::none(), project.pass_env()),
+            env: origin.env.for_checks(&Product::no_worker(), project.pass_env()),
             plan: CheckPlan::of(&task, None, true, project.repo.as_deref(), &config.checks),
             worktree: None,
             records_in_place: false,

@@ -103,7 +103,7 @@ impl Call {
         let cwd = cwd.unwrap_or_else(|| usual.clone());
         let project = directories.project(origin, &config, &cwd)?;
         let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
-        let (images, environment) = (attachments.images.clone(), environments[0].1.clone());
+        let (images, environment_id) = (attachments.images.clone(), environments[0].1.clone());
         let lookups = AdmissionInputs {
             lane: &lane,
             product: &product,
@@ -113,7 +113,7 @@ impl Call {
             project,
             images,
             request,
-            environment,
+            environment_id,
         };
         let mut admission = Admission::new(&task, &origin.caller, &config, lookups);
 

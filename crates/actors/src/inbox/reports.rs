@@ -68,7 +68,7 @@ impl InboxActor {
         Ok(reports)
     }
 
-    pub(super) async fn take(&mut self, take: DrainRequest) -> Result<DrainedReports> {
+    pub(super) async fn drain(&mut self, take: DrainRequest) -> Result<DrainedReports> {
         let DrainRequest { ids, summary, request } = take;
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");

@@ -91,7 +91,7 @@ impl LaneActor {
         let has_commands = job.input().check_plan.is_some()
             || job.input().project.as_ref().is_some_and(|project| project.is_checkout);
         let environment = has_commands.then(|| batch.environment(job)).transpose()?;
-        let host = Product::none();
+        let host = Product::no_worker();
         let workdir_spec = environment.and_then(|stored| {
             WorkdirSpec::of(job, authority, || {
                 stored.for_checks(&host, |name| self.needs.secrets.get(job, &stored, name))

@@ -179,7 +179,7 @@ fn start_conditions(
             return Ok(StartConditions { stall, ..StartConditions::default() });
         }
     };
-    let key = (product.id.clone(), job.spec().environment.clone());
+    let key = (product.id.clone(), job.spec().environment_id.clone());
     let (environment, conditions) = match known_conditions.entry(key) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(entry) => entry.insert((batch.environment(job)?, None)),
@@ -212,7 +212,7 @@ fn setup<'a>(
 ) -> Option<WorkerSetup<'a>> {
     let product = config.product_in(&job.spec().lane, job.spec().executor.product()?)?;
     let (environment, conditions) =
-        known_conditions.remove(&(product.id.clone(), job.spec().environment.clone()))?;
+        known_conditions.remove(&(product.id.clone(), job.spec().environment_id.clone()))?;
     let env = environment.for_worker(product, |name| needs.secrets.get(job, &environment, name));
     Some(WorkerSetup { product, env, environment, reading: job.reading(&conditions?) })
 }

@@ -33,7 +33,6 @@ pub struct SandboxStubFiles {
     #[serde(default)]
     tops: Vec<PathBuf>,
     /// The comment around the lines that keep the user's own `git add -A` from taking them in during a turn.
-    #[serde(default)]
     mark: Option<String>,
 }
 

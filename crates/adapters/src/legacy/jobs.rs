@@ -115,7 +115,7 @@ impl OldJob {
             owner: self.owner_session_id,
             notify: false,
             outside_workspace: false,
-            environment: String::new(),
+            environment_id: String::new(),
             tuning: ModelOptions { model, effort, speed },
             overrides: ModelOptions::default(),
             options,

@@ -106,7 +106,7 @@ impl Git {
 
     /// A git for work on `checkout` itself that leaves nothing in its repository: new objects go to the project's
     /// store.
-    pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
+    pub fn on_checkout(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         let objects = &project.data_dir.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
         let line = [shared.as_os_str().as_encoded_bytes(), b"\n", OBJECT_COPIES.as_bytes(), b"\n"].concat();

@@ -52,7 +52,7 @@ impl<'a> InPlace<'a> {
         let JobWorkdir { home, spec, .. } = *workdir;
         let WorkdirSpec { project, cwd, env, authority, .. } = spec;
         let checkout = Checkout::at(&project.root, &env.vars).await?;
-        let git = Git::in_place(project, &checkout, home, &env.vars)?;
+        let git = Git::on_checkout(project, &checkout, home, &env.vars)?;
         let mut scope = Vec::new();
         if *authority < Authority::Full && *cwd != project.root {
             let writable = workdir.add_tools(cwd, *authority, &mut env.vars.clone()).await?;
@@ -110,7 +110,7 @@ impl<'a> InPlace<'a> {
         let root = &self.checkout.root;
         let changed = start.large.iter().filter(|(name, stamp)| FileStamp::at(&root.join(name)) != *stamp);
         missing.extend(changed.map(|(name, _)| name.clone()));
-        missing.truncate(limits::REMARKS);
+        missing.truncate(limits::NAMED_FILES);
         let text = "too large for the diff, so `undo` leaves them as they are";
         let warning = (!missing.is_empty()).then(|| format!("{text}: {}", listed(missing)));
         Ok((recording, Vec::from_iter(warning)))

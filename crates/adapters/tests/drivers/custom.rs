@@ -30,7 +30,7 @@ impl Driver for Echo {
             max_concurrent: 2,
             has_tools: false,
             login_variable: Some("ECHO_TOKEN".into()),
-            session_variables: &["ECHO_SESSION"],
+            session_prefixes: &["ECHO_SESSION"],
             ..Traits::default()
         }
     }

@@ -152,28 +152,6 @@ tools: Array<Tool>,
  */
 scope: string, };
 
-export type InPlaceChange = {
-/**
- * Whether the change has been taken back.
- */
-undone: boolean,
-/**
- * A commit of its files, on top of the base.
- */
-commit: string,
-/**
- * How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
- */
-summary: string,
-/**
- * The first of the changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
- */
-files: Array<string>,
-/**
- * The files in which a rebase's conflicts are left.
- */
-unresolved: Array<string>, };
-
 export type ChildCard = {
 /**
  * The child's name for people.
@@ -633,6 +611,28 @@ model: string,
  * The model's reasoning effort, instead of its default.
  */
 effort: string | null, };
+
+export type InPlaceChange = {
+/**
+ * Whether the change has been taken back.
+ */
+undone: boolean,
+/**
+ * A commit of its files, on top of the base.
+ */
+commit: string,
+/**
+ * How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
+ */
+summary: string,
+/**
+ * The first of the changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+ */
+files: Array<string>,
+/**
+ * The files in which a rebase's conflicts are left.
+ */
+unresolved: Array<string>, };
 
 export type JobEnding = {
 /**

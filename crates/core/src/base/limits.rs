@@ -25,7 +25,9 @@ pub const LISTED_FILES: usize = 100;
 /// One artifact, as a page is given it.
 pub const ARTIFACT_BYTES: u64 = 24 * MIB as u64;
 /// Refused tool calls, and warnings, kept on one job.
-pub const REMARKS: usize = 20;
+pub const WARNINGS_PER_JOB: usize = 20;
+/// Files that one message names.
+pub const NAMED_FILES: usize = 20;
 /// A failure's message, and the tail of a worker's stderr.
 pub const ERROR_BYTES: usize = 2 * KIB;
 /// A session id, request id, model name or the like.

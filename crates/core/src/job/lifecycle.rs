@@ -221,7 +221,7 @@ impl Job {
 
     /// Keeps the time that `failure` names only if that is far enough off for the job's owner to hear of.
     pub(crate) fn note_failure(&mut self, failure: &Failure, now: Timestamp) {
-        self.output.failure = Some(Failure { retry_at: long_wait(failure, now), ..failure.clone() });
+        self.output.failure = Some(Failure { retry_at: long_wait_until(failure, now), ..failure.clone() });
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
@@ -362,7 +362,7 @@ impl Job {
 }
 
 /// The end of the wait that `failure` asks for, if that is longer than a pause.
-pub(crate) fn long_wait(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
+pub(crate) fn long_wait_until(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
     failure.retry_at.filter(|time| time.since(now) > LONG_WAIT_AFTER)
 }
 

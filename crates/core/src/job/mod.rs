@@ -44,7 +44,6 @@ pub struct Job {
     #[serde(flatten)]
     input: JobInput,
     routing: Option<Box<Routing>>,
-    #[serde(default)]
     worktree: Option<Box<Worktree>>,
     state: State,
     #[serde(flatten)]

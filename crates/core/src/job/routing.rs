@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Executor, FinalStatus, Retries, State, lifecycle::long_wait};
+use super::{Executor, FinalStatus, Retries, State, lifecycle::long_wait_until};
 use crate::{
     Authority, Failure, FailureKind, Job, ProductId, Timestamp,
     base::text::{clip, one_line},
@@ -30,7 +30,7 @@ impl Job {
     }
 
     /// The job's product, and those of the tiers that it has left.
-    pub fn products(&self) -> impl Iterator<Item = &ProductId> {
+    pub fn products_so_far(&self) -> impl Iterator<Item = &ProductId> {
         let left = self.routing.iter().flat_map(|routing| &routing.former);
         left.filter_map(|left| left.tier.route.product()).chain(self.spec.executor.product())
     }
@@ -99,7 +99,7 @@ impl Job {
         let reset = failure.retry_at.or_else(|| end.summary.quota.as_ref()?.spent_until(now));
         let until = reset.unwrap_or(now + routing.rules.cooldown);
         let has_tries =
-            routing.failures + 1 < routing.rules.tier_attempts && long_wait(failure, now).is_none();
+            routing.failures + 1 < routing.rules.tier_attempts && long_wait_until(failure, now).is_none();
         match failure.kind {
             _ if routing.is_probe => FailureBlame::Nobody,
             Kind::Error | Kind::RateLimit | Kind::Server if has_tries => FailureBlame::RetrySameTier,
@@ -247,7 +247,7 @@ impl Job {
             self.run.consents.retain(|consent| *consent == Consent::Directory);
             self.run.account = Account::default();
         }
-        self.spec.environment = routing.environments.get(&executor.name()).cloned().unwrap_or_default();
+        self.spec.environment_id = routing.environments.get(&executor.name()).cloned().unwrap_or_default();
         self.spec.executor = executor;
         self.spec.tuning =
             ModelOptions { model: tier.route.model.clone(), effort: tier.route.effort.clone(), speed: None };

@@ -72,7 +72,6 @@ pub struct JobOutput {
     pub applied_follow_up: Option<JobId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<InPlaceChange>>,
-    #[serde(default)]
     pub diff: Option<TextHead>,
     pub failure: Option<Failure>,
     pub artifacts: Vec<PathBuf>,

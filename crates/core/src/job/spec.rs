@@ -24,7 +24,8 @@ pub struct JobSpec {
     pub notify: bool,
     pub outside_workspace: bool,
     /// The stored environment's fingerprint.
-    pub environment: String,
+    #[serde(rename = "environment")]
+    pub environment_id: String,
     pub tuning: ModelOptions,
     /// The part of those that differs from the lane's.
     pub overrides: ModelOptions,
@@ -51,11 +52,9 @@ pub struct JobInput {
     pub workspace: Option<PathBuf>,
     pub parent: Option<JobId>,
     pub authority: Authority,
-    #[serde(default)]
     pub project: Option<Box<Project>>,
     #[serde(rename = "plan", default)]
     pub check_plan: Option<Box<CheckPlan>>,
-    #[serde(default)]
     pub group: Option<Box<Group>>,
     pub task: TextHead,
     pub packet: TextHead,
@@ -85,7 +84,7 @@ impl Executor {
 
     /// The name that users see in place of a product's.
     pub fn name(&self) -> ProductId {
-        self.product().cloned().unwrap_or_else(|| Product::none().id)
+        self.product().cloned().unwrap_or_else(|| Product::no_worker().id)
     }
 }
 

@@ -204,7 +204,7 @@ impl Job {
             return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; {advice}"));
         }
         self.check_has_ended()?;
-        if self.products().any(|product| product.machine().is_some()) {
+        if self.products_so_far().any(|product| product.machine().is_some()) {
             return refuse(format!("{id} worked on another machine; {by_hand}"));
         }
         let change = self.output.change.as_deref().ok_or_else(|| self.no_diff())?;

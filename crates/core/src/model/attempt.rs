@@ -33,7 +33,6 @@ pub struct AttemptEnd {
     #[serde(default)]
     pub evidence: Vec<Evidence>,
     /// How the worker left the job's files, if they are in a worktree or a checkout.
-    #[serde(default)]
     pub capture: Option<CapturedFiles>,
     /// The job's changes, as a patch.
     #[serde(default)]
@@ -167,7 +166,7 @@ impl AttemptSummary {
 /// Adds a short remark to a bounded list, once.
 pub(crate) fn add_remark(remarks: &mut Vec<String>, text: &str) {
     let line = text::one_line(text, 400);
-    if remarks.len() < limits::REMARKS && !remarks.contains(&line) {
+    if remarks.len() < limits::WARNINGS_PER_JOB && !remarks.contains(&line) {
         remarks.push(line);
     }
 }

@@ -19,7 +19,6 @@ pub struct ChildReport {
     /// The child that the report is from or about, with its label.
     pub from: String,
     /// The id of the child that the report is from or about. A summary has none.
-    #[serde(default)]
     pub child: Option<LaneId>,
     /// What sort it is.
     pub kind: ReportKind,

@@ -57,7 +57,7 @@ pub struct SessionSetup {
     /// Whether the config's scope leaves the session out, so that every tool would refuse it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[cfg_attr(feature = "typescript", ts(skip))]
-    pub is_excluded: bool,
+    pub is_out_of_scope: bool,
 }
 
 /// What becomes of a session's request for more than its sandbox allows.

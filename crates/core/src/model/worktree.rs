@@ -41,12 +41,10 @@ pub struct Worktree {
     /// The name of the worktree's top directory in its lane's. It is a link to where the files are.
     pub path: PathBuf,
     /// Where the worktree's project keeps the files of its worktrees, if not beside `path`.
-    #[serde(default)]
     pub pool: Option<PathBuf>,
     /// What the worktree started from, or was last moved onto.
     pub base: Snapshot,
     /// The worktree's work as that move left it.
-    #[serde(default)]
     pub rebased: Option<RebasedWork>,
     /// What has become of it.
     #[serde(rename = "fate")]

@@ -194,7 +194,6 @@ pub struct Launch {
     /// What the worker may change.
     pub authority: Authority,
     /// The MCP server through which it reaches its job's owner, if there is one. The keeper sets it.
-    #[serde(default)]
     pub callbacks: Option<McpServer>,
     /// What the worker may write to besides its directory and its job's `out`, at `workspace` authority. The keeper sets it.
     #[serde(default)]
@@ -211,7 +210,6 @@ pub struct Launch {
     pub laneway_path: Option<PathBuf>,
     /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
     #[doc(hidden)]
-    #[serde(default)]
     pub trust: Option<Box<TrustInputs>>,
 }
 

@@ -83,7 +83,6 @@ pub struct Attempt {
     /// How long a streaming worker may stay silent.
     pub silence: Option<Duration>,
     /// How long a worker's question waits for its answer. Without it, the worker gets no callbacks.
-    #[serde(default)]
     pub question_wait: Option<Duration>,
     /// How long the keeper waits for another job afterwards.
     pub warm_for: Duration,

@@ -44,7 +44,7 @@ pub fn session_setup(
         instructions,
         ledger_summary: digest.into_iter().chain(reports).reduce(|a, b| a + "\n" + &b),
         refuse_questions: refuses_questions.then(|| NO_QUESTIONS.into()),
-        is_excluded: rights.scope.is_none(),
+        is_out_of_scope: rights.scope.is_none(),
     }
 }
 

@@ -62,7 +62,7 @@ impl Batch {
 
     /// The environment that a job was submitted with.
     pub fn environment(&self, job: &Job) -> Result<Environment> {
-        self.require(environment_key(&job.spec().environment))
+        self.require(environment_key(&job.spec().environment_id))
     }
 
     /// Counts a job that has ended. This reads and then writes, so a lane's totals can be in one batch at a time.
@@ -153,7 +153,7 @@ impl Batch {
     pub fn remove_unused_environments(&mut self) -> Result<()> {
         let live = self.records.live(None)?;
         let routed = live.iter().filter_map(Job::routing).flat_map(|routing| routing.environments.values());
-        let own = live.iter().map(|job| &job.spec().environment);
+        let own = live.iter().map(|job| &job.spec().environment_id);
         let used: BTreeSet<_> = own.chain(routed).map(|name| environment_key(name)).collect();
         let unused = self.records.keys("env/")?.into_iter().filter(|key| !used.contains(key));
         unused.for_each(|key| self.remove(key));

@@ -249,7 +249,6 @@ struct IndexEntry {
     id: JobId,
     lane: LaneId,
     product: ProductId,
-    #[serde(default)]
     owner: Option<String>,
     /// The job's [`Job::related_dirs`], if the entry was written with them.
     #[serde(default, rename = "places")]

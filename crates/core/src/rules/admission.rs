@@ -42,7 +42,7 @@ pub struct AdmissionInputs<'a> {
     /// The fingerprint of the task's request id.
     pub request: String,
     /// The fingerprint of the task's environment.
-    pub environment: String,
+    pub environment_id: String,
 }
 
 /// Whether a task works in a worktree: it asks for one, or goes on where a job that had one left off.
@@ -105,7 +105,7 @@ impl Admission {
             outside_workspace: session.is_some_and(|session| !cwd.starts_with(&session.workspace))
                 && !cwd.starts_with(&found.lane_directory)
                 && !parent.is_some_and(is_allowed_there),
-            environment: found.environment,
+            environment_id: found.environment_id,
             tuning: overrides.or(&lane.tuning),
             overrides,
             options: TurnOptions { images: found.images },

@@ -75,7 +75,7 @@ pub fn usable_product<'a>(config: &'a Config, lane: &LaneId, id: &ProductId) -> 
 
 /// The settings of a routed job's lane, which has no product until the job has a tier.
 pub fn routed_lane(id: LaneId) -> (Lane, Product) {
-    let product = Product::none();
+    let product = Product::no_worker();
     let tuning = ModelOptions::default();
     (Lane { id, product: product.id.clone(), role: None, cwd: None, tuning }, product)
 }

@@ -15,7 +15,6 @@ pub struct ChildView {
     /// The status of the child's newest job.
     pub status: Status,
     /// What the child's worker says that it is blocked by.
-    #[serde(default)]
     pub blockers: Option<String>,
     /// Whether the child's newest job is over, so that the child is idle.
     pub idle: bool,

@@ -53,7 +53,6 @@ pub struct JobView {
     /// The answer. A job that failed keeps as much of one as there was.
     pub result_text: Option<String>,
     /// What the job's worker says, in its answer, that it is blocked by. The job may be `completed` all the same.
-    #[serde(default)]
     pub blockers: Option<String>,
     /// The hosts and paths that a person has allowed this job alone.
     #[serde(default)]
@@ -69,7 +68,6 @@ pub struct JobView {
     /// The job's worktree, if it has one.
     pub worktree: Option<WorktreeView>,
     /// What the job changed in its checkout, if it worked there directly.
-    #[serde(default)]
     pub change: Option<InPlaceChange>,
     /// The jobs that were given its task at once, itself included.
     pub group: Vec<JobId>,

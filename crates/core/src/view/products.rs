@@ -53,7 +53,6 @@ pub struct QuotaView {
     /// The product.
     pub product: ProductId,
     /// The lane, if that has an account of its own.
-    #[serde(default)]
     pub lane: Option<LaneId>,
     /// The reading, less the windows that have expired. `None` if the product has given no numbers.
     pub reading: Option<QuotaReading>,

@@ -280,7 +280,7 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
         owner: Some("session".into()),
         notify: true,
         outside_workspace,
-        environment: String::new(),
+        environment_id: String::new(),
         tuning: ModelOptions::default(),
         overrides: ModelOptions::default(),
         options: Default::default(),

@@ -51,7 +51,7 @@ fn parse_product(name: &str, node: &Node, others: &[Product]) -> Option<Product>
         node.mistake("a product's id has no `@`; give its lane a `host` instead");
         return None;
     }
-    let is_reserved = id == Product::none().id || id.lane().is_reserved();
+    let is_reserved = id == Product::no_worker().id || id.lane().is_reserved();
     if is_reserved || others.iter().any(|other| other.id == id) {
         node.mistake("this id belongs to another product; choose a different one");
         return None;

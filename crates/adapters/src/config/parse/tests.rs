@@ -171,7 +171,7 @@ fn a_protocol_is_sent_as_earlier_releases_read_it() {
     let of = |id| sent(config.find_product(id).unwrap());
     assert_eq!(["claude", "gpt", "google", "aider"].map(of), ["claude", "codex", "agy", "aider"]);
     assert_eq!(of("qwen")["acp"]["bin"]["file"], "qwen");
-    assert_eq!([sent(&fig), sent(&Product::none())], [json!({ "skipped": [] }), json!("custom")]);
+    assert_eq!([sent(&fig), sent(&Product::no_worker())], [json!({ "skipped": [] }), json!("custom")]);
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

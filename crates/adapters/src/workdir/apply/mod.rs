@@ -52,7 +52,7 @@ pub(super) async fn apply(home: &Home, patch: ApplySpec<'_>, env: &Vars) -> Resu
         let (root, advice) = (checkout.root.display(), "finish or abort that first");
         return Err(Error::CheckoutBusy(format!("{root} is in the middle of a {operation}; {advice}")));
     }
-    let git = Git::in_place(patch.project, &checkout, home, env)?;
+    let git = Git::on_checkout(patch.project, &checkout, home, env)?;
     for commit in [patch.from, patch.to] {
         if git.resolve(&format!("{commit}^{{tree}}")).await?.is_none() {
             return Err(git.failed("the job's files are no longer on record; its diff is, for `git apply`"));
@@ -157,7 +157,7 @@ fn files_in_the_way(root: &Path, changes: &[ChangedFile]) -> Vec<String> {
 fn check_is_within(ApplySpec { project, within, .. }: ApplySpec<'_>, changes: &[ChangedFile]) -> Result<()> {
     let Some(within) = within else { return Ok(()) };
     let outside = changes.iter().filter(|change| !project.root.join(&change.name).starts_with(within));
-    match listed(outside.take(limits::REMARKS).map(|change| change.name.display())) {
+    match listed(outside.take(limits::NAMED_FILES).map(|change| change.name.display())) {
         names if names.is_empty() => Ok(()),
         names => Err(Error::Forbidden(format!(
             "the change reaches outside this session's workspace, to {names}; a person can do it with `laneway`"

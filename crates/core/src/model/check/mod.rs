@@ -56,7 +56,6 @@ pub struct Evidence {
     /// Both ends of what it printed.
     pub output: String,
     /// What would let it run, if it could not. It then says nothing about the work.
-    #[serde(default)]
     pub remedy: Option<String>,
 }
 

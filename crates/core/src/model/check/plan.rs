@@ -49,7 +49,6 @@ pub struct Check {
     #[serde(rename = "state")]
     pub writable_dirs: Vec<String>,
     /// Where the check runs, relative to the project's root, if not in the job's directory.
-    #[serde(default)]
     pub directory: Option<PathBuf>,
 }
 

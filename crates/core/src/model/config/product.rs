@@ -89,7 +89,7 @@ pub struct Traits {
     pub key_file: Option<String>,
     /// How the names start, in capitals, that would tie its worker to another session. Well-known agents' are
     /// withheld anyway.
-    pub session_variables: &'static [&'static str],
+    pub session_prefixes: &'static [&'static str],
     /// The vendors whose addresses and keys the product reads from its environment.
     #[doc(hidden)]
     pub vendors: &'static [Vendor],
@@ -183,7 +183,7 @@ impl Product {
     }
 
     /// The settings for work that no product does: a host's subagent, or checks that follow no worker.
-    pub fn none() -> Self {
+    pub fn no_worker() -> Self {
         Self::new(ProductId::built_in("dsh"), Protocol::named(Protocol::CUSTOM))
     }
 
@@ -203,7 +203,7 @@ impl Product {
 
 impl Default for Product {
     fn default() -> Self {
-        Self::none()
+        Self::no_worker()
     }
 }
 

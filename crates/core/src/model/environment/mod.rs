@@ -325,7 +325,7 @@ fn is_model_key(upper_name: &str) -> bool {
 }
 
 fn is_session_or_volatile(upper_name: &str, product: &Product) -> bool {
-    let mut prefixes = SESSION_PREFIXES.iter().chain(product.traits.session_variables);
+    let mut prefixes = SESSION_PREFIXES.iter().chain(product.traits.session_prefixes);
     VOLATILE.contains(&upper_name) || prefixes.any(|prefix| upper_name.starts_with(prefix))
 }
 
@@ -334,7 +334,7 @@ mod tests {
     use super::*;
 
     fn with_login() -> Product {
-        let mut product = Product::none();
+        let mut product = Product::no_worker();
         product.traits.login_variable = Some("CLAUDE_CODE_OAUTH_TOKEN".into());
         product
     }
@@ -370,7 +370,7 @@ mod tests {
         ];
         let mut host: Vars = withheld.iter().chain(&kept).map(|name| (*name, "x")).collect();
         host.0.insert("DATABASE_URL".into(), "postgres://app:hunter2@db/app".into());
-        assert_eq!(names(&host.for_product(&Product::none())), kept);
+        assert_eq!(names(&host.for_product(&Product::no_worker())), kept);
     }
 
     #[test]
