@@ -5,7 +5,7 @@ mod args;
 mod attach;
 mod background_processes;
 mod daemon_client;
-mod job_changes;
+mod examine;
 mod jobs;
 mod ladder;
 mod logging;

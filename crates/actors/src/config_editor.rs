@@ -10,11 +10,11 @@ use laneway_core::{
 use ractor::ActorRef;
 
 use crate::{
-    shared::{CurrentConfig, Directories, ProductStates},
+    shared::{CurrentConfig, DirectoryResolver, ProductStates},
     tree::registry::{RegistryHandle, Reply, SupervisedActor},
 };
 
-needs! { records: Records, config: Arc<CurrentConfig>, directories: Directories, products: Arc<ProductStates> }
+needs! { records: Records, config: Arc<CurrentConfig>, directories: DirectoryResolver, products: Arc<ProductStates> }
 
 pub(crate) struct ConfigEditorActor(Arc<Needs>);
 

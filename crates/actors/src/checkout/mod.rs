@@ -25,14 +25,14 @@ use ractor::ActorRef;
 use self::worktree_jobs::WorktreeJobs;
 use crate::{
     lane::{LaneHandle, Submission},
-    shared::{CheckoutClaims, CurrentConfig, Directories, JobWatchers, ProductStates},
+    shared::{CheckoutClaims, CurrentConfig, DirectoryResolver, JobWatchers, ProductStates},
     tree::registry::{IdleStop, RegistryHandle, Reply, SupervisedActor},
 };
 
 pub(crate) use self::{apply::WorktreeClosing, worktree_jobs::redacted};
 
 needs! {
-    records: Records, config: Arc<CurrentConfig>, directories: Directories, files: Arc<dyn Files>,
+    records: Records, config: Arc<CurrentConfig>, directories: DirectoryResolver, files: Arc<dyn Files>,
     keepers: Arc<dyn Keepers>, workdirs: Arc<dyn Workdirs>, products: Arc<ProductStates>,
     checkout_claims: CheckoutClaims, watchers: Arc<JobWatchers>, start_env: Arc<Vars>, lanes: LaneHandle,
 }

@@ -120,10 +120,10 @@ impl SupervisedActor for InboxActor {
             Message::IdleCheck => {}
         }
         if let Some(host) = self.host() {
-            self.note_host(&host)?;
+            self.reset_if_new_host(&host)?;
             self.schedule_wake(&host)?;
             self.deliver_next(host)?;
-            self.ask_consent_again();
+            self.ask_about_held();
         } else {
             self.held_to_ask = None;
         }
@@ -174,7 +174,7 @@ impl InboxActor {
 
     /// A question goes with the host that showed it, and so do the notices that it has only in memory. A new host
     /// gets both again.
-    fn note_host(&mut self, host: &Arc<dyn Host>) -> StoreResult<()> {
+    fn reset_if_new_host(&mut self, host: &Arc<dyn Host>) -> StoreResult<()> {
         if !self.held_to_ask.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
             self.in_host_memory.clear();
             let open = self.needs.records.open_ids(&self.owner)?;
@@ -185,7 +185,7 @@ impl InboxActor {
     }
 
     /// The notices come first, since one that tells of a hold brings its own question.
-    fn ask_consent_again(&mut self) {
+    fn ask_about_held(&mut self) {
         if let (None, Some((host, jobs))) = (&self.delivery, &mut self.held_to_ask) {
             for job in jobs.drain(..) {
                 let (needs, owner) = (Arc::clone(&self.needs), self.owner.clone());

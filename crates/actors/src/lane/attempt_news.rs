@@ -107,7 +107,7 @@ impl LaneActor {
         if self.is_child() {
             self.finish_routed(batch, id, end, retry_delay, at).await?;
         } else {
-            self.queue.edit(id, |job| job.finish(end, retry_delay, at));
+            self.queue.edit(id, |job| job.finish_attempt(end, retry_delay, at));
         }
         Ok(())
     }

@@ -5,7 +5,7 @@
 mod checkout_claims;
 mod commit_signal;
 mod config;
-mod directories;
+mod directory_resolver;
 mod hosts;
 mod ids;
 mod limits;
@@ -47,7 +47,7 @@ pub(crate) struct Shared {
     pub records: Records,
     pub changes: watch::Sender<()>,
     pub config: Arc<CurrentConfig>,
-    pub directories: Directories,
+    pub directories: DirectoryResolver,
     pub hosts: Arc<Hosts>,
     pub ids: Arc<Ids>,
     pub products: Arc<ProductStates>,
@@ -91,7 +91,7 @@ impl Shared {
             config_editor: ConfigEditorHandle(RegistryHandle::new(&stopped)),
             upkeep: UpkeepHandle(RegistryHandle::new(&stopped)),
             config: CurrentConfig::new(settings).into(),
-            directories: Directories { files: Arc::clone(&files), workdirs: Arc::clone(&workdirs) },
+            directories: DirectoryResolver { files: Arc::clone(&files), workdirs: Arc::clone(&workdirs) },
             products: ProductStates::new(products, records.clone(), Arc::clone(&clock)).into(),
             secrets: secrets.into(),
             watchers: Arc::default(),

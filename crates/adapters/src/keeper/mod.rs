@@ -5,7 +5,7 @@
 pub mod callback_server;
 mod checkpoint;
 pub(crate) mod connection;
-mod denials;
+mod denial_advice;
 pub(crate) mod job_directory;
 mod kept_worker;
 mod lock_file;
@@ -189,7 +189,7 @@ impl Keeper {
             }
             Err(ending) => (AttemptEnd::bare(ending, log.summary.clone()), Vec::new(), Default::default()),
         };
-        denials::add_advice(&attempt, self.home.outermost_home(), &mut end.summary.denials);
+        denial_advice::add_advice(&attempt, self.home.outermost_home(), &mut end.summary.denials);
         if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::needs_after_turn(it, &end)) {
             log.redact_end(&mut end);
             let turn = EndedTurn {

@@ -8,7 +8,7 @@ use proptest::{
     test_runner::{RngAlgorithm, TestRng, TestRunner},
 };
 
-use super::{log::SledLog, *};
+use super::{sled_log::SledLog, *};
 
 type Model = BTreeMap<String, Vec<u8>>;
 
@@ -72,7 +72,7 @@ async fn a_log_of_many_segments_is_read_as_sled_reads_it_and_any_of_them_can_be_
         let (log, mut replayed) =
             (SledLog::open(&directory.path().join(SLED)).unwrap(), StoreContents::new());
         let recovered = log.simulate_recovery(0, |message| Some(message.to_vec())).unwrap();
-        pages::replay(&recovered.picked, &mut replayed);
+        sled_pages::replay(&recovered.picked, &mut replayed);
         replayed.remove(COMMIT_KEY);
         let replayed =
             replayed.into_iter().map(|(key, value)| (String::from_utf8(key).unwrap(), value[1..].to_vec()));
@@ -81,8 +81,8 @@ async fn a_log_of_many_segments_is_read_as_sled_reads_it_and_any_of_them_can_be_
     assert_eq!(SledStore::open(directory.path()).unwrap().repairs(), []);
 
     let len = directory.path().join("sled/db").metadata().unwrap().len() as usize;
-    assert!(len > 2 * log::SEGMENT_BYTES as usize);
-    for start in (0..len).step_by(log::SEGMENT_BYTES as usize) {
+    assert!(len > 2 * sled_log::SEGMENT_BYTES as usize);
+    for start in (0..len).step_by(sled_log::SEGMENT_BYTES as usize) {
         let damages: [fn(&mut Vec<u8>, usize); 3] = [
             |log, start| log[start + 5] ^= 1,
             |log, start| log[start + 100] ^= 1,

@@ -19,8 +19,8 @@ use super::{
     COMMIT_KEY, FIRST_COMMIT, StoreContents, commit_number,
     copy::{CommitHeader, CopyFile},
     error::DbError,
-    large::LargeValues,
-    log::SEGMENT_BYTES,
+    large_values::LargeValues,
+    sled_log::SEGMENT_BYTES,
 };
 use crate::{os, paths::entries};
 

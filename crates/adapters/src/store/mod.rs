@@ -18,10 +18,10 @@ mod database;
 mod error;
 mod files;
 mod format;
-mod large;
-mod log;
-mod pages;
+mod large_values;
 mod repair;
+mod sled_log;
+mod sled_pages;
 #[cfg(test)]
 mod tests;
 mod verify;

@@ -23,8 +23,8 @@ use super::{
     copy::{CLOSED, COPY, CopyContents},
     database::{Database, Rows, Writes},
     error::DbError,
-    log::SledLog,
-    pages, write_synced,
+    sled_log::SledLog,
+    sled_pages, write_synced,
 };
 use crate::{
     disk::{if_found, load_json},
@@ -82,7 +82,7 @@ pub(super) fn reports(directory: &Path) -> Vec<Repair> {
 /// The newest intact version of each record, and whether that is certain to be all that was acknowledged.
 fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(StoreContents, bool)> {
     let (log, copied) = (SledLog::open(&directory.join(SLED))?, CopyContents::read(directory)?);
-    let in_log = log.salvage(0, pages::commit_in)?.into_iter().max();
+    let in_log = log.salvage(0, sled_pages::commit_in)?.into_iter().max();
     let is_complete = copied.is_whole && Some(copied.commit) == last_commit.or(in_log);
     let is_copy_newer = copied.commit >= in_log.unwrap_or(1);
     if is_complete || (copied.is_whole && is_copy_newer) {
@@ -90,7 +90,7 @@ fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(St
     }
     let none = StoreContents::new();
     let (mut contents, newer) = if is_copy_newer { (none, copied.contents) } else { (copied.contents, none) };
-    pages::replay(&log.salvage(0, |message| Some(message.to_vec()))?, &mut contents);
+    sled_pages::replay(&log.salvage(0, |message| Some(message.to_vec()))?, &mut contents);
     contents.extend(newer);
     contents.remove(COMMIT_KEY);
     Ok((contents, false))

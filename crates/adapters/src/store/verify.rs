@@ -9,8 +9,8 @@ use super::{
     COMMIT_KEY, FIRST_COMMIT, SLED, StoreContents,
     copy::{CLOSED, COPY, CommitHeader, CopyContents},
     error::DbError,
-    log::{BATCH, LogMessage, SledLog},
-    pages,
+    sled_log::{BATCH, LogMessage, SledLog},
+    sled_pages,
 };
 
 /// Fails if sled would lose what was acknowledged. A commit that a crash has torn was not. Gives the number of a
@@ -19,9 +19,9 @@ pub(super) fn verify(directory: &Path) -> Result<u64, DbError> {
     let [copy, closed] = [COPY, CLOSED].map(|name| CommitHeader::read_last(&directory.join(name)));
     let acknowledged = copy.iter().chain(&closed).map(|header| header.commit).max().unwrap_or(0);
     let log = SledLog::open(&directory.join(SLED))?;
-    let mut commits = log.simulate_recovery(log.snapshot, pages::commit_in)?;
+    let mut commits = log.simulate_recovery(log.snapshot, sled_pages::commit_in)?;
     if commits.picked.is_empty() {
-        commits = log.simulate_recovery(0, pages::commit_in)?;
+        commits = log.simulate_recovery(0, sled_pages::commit_in)?;
     }
     let commit = commits.picked.pop().unwrap_or(FIRST_COMMIT);
     if commit < acknowledged || commits.end < log.snapshot {
@@ -45,7 +45,7 @@ fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, DbError> {
         return drops_commits(log, log.snapshot);
     }
     let mut contents = StoreContents::new();
-    pages::replay(&log.simulate_recovery(0, |message| Some(message.to_vec()))?.picked, &mut contents);
+    sled_pages::replay(&log.simulate_recovery(0, |message| Some(message.to_vec()))?.picked, &mut contents);
     contents.remove(COMMIT_KEY);
     Ok(contents != copied.contents)
 }

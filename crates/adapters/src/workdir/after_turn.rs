@@ -15,12 +15,12 @@ use laneway_core::{
 };
 
 use super::{
-    bytecode,
     in_place::InPlace,
     job_workdir::JobWorkdir,
     obstacle_cause, prepare,
     protected_files::Baseline,
-    record::cut_warning,
+    python_bytecode,
+    record_diff::cut_warning,
     shell::{self, CommandResult},
     worktree::WorktreeScan,
 };
@@ -178,7 +178,7 @@ impl<'a> AfterTurnWork<'a> {
         let Self { workdir, scan, count, is_scan_stale, .. } = self;
         let scan = scan.as_ref().and_then(|scan| scan.as_ref().ok());
         *is_scan_stale = true;
-        bytecode::delete_stale(workdir, scan).await;
+        python_bytecode::delete_stale(workdir, scan).await;
         let aside = match OptionFuture::from(scan.map(|it| it.set_aside(workdir.setup().is_some()))).await {
             Some(Err(error)) => {
                 return vec![Evidence::new("worktree", false, "", "").blocked_by_machine(error)];

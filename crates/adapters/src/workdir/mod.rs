@@ -2,18 +2,18 @@
 
 mod after_turn;
 mod apply;
-mod bytecode;
 mod checkout;
 mod file_kind;
 mod git;
 mod in_place;
 mod job_workdir;
+mod mount_at_checkout;
 mod obstacle_cause;
-mod overlay;
 mod prepare;
 mod private_index;
 mod protected_files;
-mod record;
+mod python_bytecode;
+mod record_diff;
 mod shell;
 pub(crate) mod transfer;
 mod trim;
@@ -33,7 +33,7 @@ use laneway_core::{
 
 pub(crate) use self::{
     after_turn::AfterTurnWork, job_workdir::JobWorkdir, prepare::not_ready, protected_files::Baseline,
-    record::cut_warning, shell::end_checks,
+    record_diff::cut_warning, shell::end_checks,
 };
 use self::{
     checkout::Checkout,

@@ -22,7 +22,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{job_workdir::JobWorkdir, overlay};
+use super::{job_workdir::JobWorkdir, mount_at_checkout};
 use crate::{
     guards::{self, credentials},
     home::Home,
@@ -102,8 +102,8 @@ impl<'a> Shell<'a> {
         // Whatever still names the checkout then gets the worktree, or else fails loudly.
         if let Some((slot, checkout)) = workdir.slot_and_checkout() {
             if os::confine::can_mount() {
-                mounts =
-                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", &slot.directory))?;
+                mounts = mount_at_checkout::prepare(slot, checkout)
+                    .map_err(Error::io("make links in", &slot.directory))?;
             } else {
                 covered.push(checkout.to_owned());
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));

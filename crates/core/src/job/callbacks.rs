@@ -33,7 +33,7 @@ impl Job {
         };
         // Reports gather, but each notice wakes a model, and progress is not worth that.
         if !is_child && kind != ReportKind::Progress {
-            (callbacks.is_news, self.delivery.announced) = (true, None);
+            (callbacks.is_news, self.notice_state.announced) = (true, None);
         }
         is_child.then_some((kind, text))
     }

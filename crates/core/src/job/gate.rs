@@ -99,7 +99,7 @@ impl Job {
                 self.state = State::Queued;
             }
             self.run.consents.retain(|consent| *consent == Consent::Directory);
-            (self.run.quota, self.delivery.announced) = (None, None);
+            (self.run.quota, self.notice_state.announced) = (None, None);
         }
         self.run.account.clone_from(account);
     }
@@ -191,7 +191,7 @@ impl Job {
             needs.retain(|need| !consents.contains(need));
             if needs.is_empty() {
                 self.state = State::Queued;
-                self.delivery.announced = None;
+                self.notice_state.announced = None;
             }
         }
     }

@@ -48,7 +48,7 @@ impl Job {
         self.run.quota = None;
         // A job that waits out a stall is tried now and then to see whether its product is back. That is no news.
         if !self.run.waits_out_stall {
-            self.delivery.announced = None;
+            self.notice_state.announced = None;
         }
         AttemptId { job: self.id, number: self.run.attempts }
     }
@@ -94,7 +94,7 @@ impl Job {
     }
 
     /// Decides what follows the running attempt, which ended at `now`.
-    pub fn finish(&mut self, end: &AttemptEnd, retry_delay: Duration, now: Timestamp) {
+    pub fn finish_attempt(&mut self, end: &AttemptEnd, retry_delay: Duration, now: Timestamp) {
         if self.running().is_none() {
             return;
         }
@@ -277,16 +277,16 @@ impl Job {
     fn end(&mut self, status: FinalStatus, now: Timestamp) {
         self.state = State::Ended(status);
         self.run.finished_at = Some(now);
-        self.delivery.announced = None;
+        self.notice_state.announced = None;
     }
 
     /// A job that is queued, or held if it would work outside its owner's workspace.
     pub fn new(id: JobId, spec: JobSpec, input: JobInput, routing: Option<Routing>) -> Self {
         let state =
             if spec.outside_workspace { State::Held(vec![Consent::Directory]) } else { State::Queued };
-        let (worktree, run, output, delivery) = Default::default();
+        let (worktree, run, output, notice_state) = Default::default();
         let routing = routing.map(Box::new);
-        let mut job = Self { id, spec, input, routing, worktree, state, run, output, delivery };
+        let mut job = Self { id, spec, input, routing, worktree, state, run, output, notice_state };
         if let Some(tier) = job.tier().cloned() {
             job.move_to(tier);
         }
@@ -313,8 +313,8 @@ impl Job {
     #[must_use]
     pub fn into_imported(self, status: FinalStatus, run: JobRun, output: JobOutput) -> Self {
         let state = State::Ended(status);
-        let delivery = NoticeState { announced: Some(state.status()), notices: 0 };
-        Self { state, run, output, delivery, ..self }
+        let notice_state = NoticeState { announced: Some(state.status()), notices: 0 };
+        Self { state, run, output, notice_state, ..self }
     }
 
     /// Gives an imported job the request, the parent and the id that it has in this store.

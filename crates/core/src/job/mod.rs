@@ -51,7 +51,7 @@ pub struct Job {
     #[serde(flatten)]
     output: JobOutput,
     #[serde(flatten)]
-    delivery: NoticeState,
+    notice_state: NoticeState,
 }
 
 impl Job {

@@ -6,14 +6,14 @@ use crate::{FailureKind, Job};
 impl Job {
     /// How many notices the job has caused.
     pub fn notice_count(&self) -> u32 {
-        self.delivery.notices
+        self.notice_state.notices
     }
 
     /// The id of the notice that tells of its present status, if there is one.
     pub fn notice_id(&self) -> Option<String> {
-        (self.delivery.announced == Some(self.status())).then(|| match &self.input.group {
+        (self.notice_state.announced == Some(self.status())).then(|| match &self.input.group {
             Some(group) if self.has_ended() => group.notice_id(),
-            _ => format!("{}.{}.{}", self.id, self.delivery.notices, self.spec.request),
+            _ => format!("{}.{}.{}", self.id, self.notice_state.notices, self.spec.request),
         })
     }
 
@@ -29,10 +29,11 @@ impl Job {
             State::Running => self.run.callbacks.is_news,
             _ => self.needs_person(),
         };
-        let announce = is_news && self.spec.owner.is_some() && self.delivery.announced != Some(self.status());
+        let announce =
+            is_news && self.spec.owner.is_some() && self.notice_state.announced != Some(self.status());
         if announce {
-            self.delivery.announced = Some(self.status());
-            self.delivery.notices += 1;
+            self.notice_state.announced = Some(self.status());
+            self.notice_state.notices += 1;
         }
         announce
     }

@@ -126,13 +126,13 @@ impl Job {
         retry_delay: Duration,
         now: Timestamp,
     ) -> Option<String> {
-        if let Some(story) = self.climb(end, ladder) {
-            return Some(story);
+        if let Some(warning) = self.climb(end, ladder) {
+            return Some(warning);
         }
         let (Some(routing), Some(tier), Ending::Failed(failure)) =
             (&self.routing, self.tier().cloned(), &end.ending)
         else {
-            self.finish(end, retry_delay, now);
+            self.finish_attempt(end, retry_delay, now);
             return None;
         };
         let rules = routing.rules;
@@ -147,7 +147,7 @@ impl Job {
             _ => "not marked for it".into(),
         };
         let reason = one_line(&failure.message, 200);
-        let story = format!("tier {tier} failed ({}: {reason}) and is {consequence}", failure.kind);
+        let warning = format!("tier {tier} failed ({}: {reason}) and is {consequence}", failure.kind);
         match (blame, next) {
             (FailureBlame::RetrySameTier, _) => {
                 self.record_attempt_end(end);
@@ -163,17 +163,20 @@ impl Job {
             }
             (FailureBlame::Leave(_), Some(next)) => {
                 self.record_attempt_end(end);
-                return Some(self.switch_tier(tier, next, &failure.message, &story));
+                return Some(self.switch_tier(tier, next, &failure.message, &warning));
             }
             (FailureBlame::Leave(_), None) => {
-                add_remark(&mut self.output.warnings, &format!("{story}; there is no tier left to move to"));
-                self.finish(end, retry_delay, now);
+                add_remark(
+                    &mut self.output.warnings,
+                    &format!("{warning}; there is no tier left to move to"),
+                );
+                self.finish_attempt(end, retry_delay, now);
             }
             (FailureBlame::Nobody, _) if self.is_probe() && self.state == State::Running => {
                 self.record_attempt_end(end);
                 self.give_up(failure.clone(), FinalStatus::Failed, now);
             }
-            (FailureBlame::Nobody, _) => self.finish(end, retry_delay, now),
+            (FailureBlame::Nobody, _) => self.finish_attempt(end, retry_delay, now),
         }
         None
     }
@@ -191,15 +194,15 @@ impl Job {
             return None;
         }
         *self = job;
-        let story = format!("the result of tier {tier} was refuted");
-        Some(self.switch_tier(tier, next, "its checks refuted its result", &story))
+        let warning = format!("the result of tier {tier} was refuted");
+        Some(self.switch_tier(tier, next, "its checks refuted its result", &warning))
     }
 
-    /// Goes from `tier` to `next` for `reason`, and gives the end of the `story`.
-    fn switch_tier(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
+    /// Goes from `tier` to `next` for `reason`, and gives the end of the `warning`.
+    fn switch_tier(&mut self, tier: Tier, next: Tier, reason: &str, warning: &str) -> String {
         self.abandon_thread(&tier, reason);
-        let story = format!("{story}, so the job moved to {next}");
-        add_remark(&mut self.output.warnings, &story);
+        let warning = format!("{warning}, so the job moved to {next}");
+        add_remark(&mut self.output.warnings, &warning);
         let departure = FormerTier { tier, total_worked: self.run.worked, total_usage: self.output.usage };
         if let Some(routing) = &mut self.routing {
             routing.was_read_only |= departure.tier.readonly;
@@ -207,7 +210,7 @@ impl Job {
         }
         (self.state, self.output.failure) = (State::Queued, None);
         self.move_to(next);
-        story
+        warning
     }
 
     /// Whether the job only tests its tier.

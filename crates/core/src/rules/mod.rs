@@ -7,6 +7,7 @@ pub mod children;
 pub mod groups;
 pub mod inbox;
 pub mod notices;
+pub mod parent_wake_delay;
 pub mod queue;
 pub mod restart;
 pub mod role;
@@ -14,12 +15,12 @@ pub mod scope;
 pub mod stats;
 pub mod target;
 pub mod thread;
-pub mod wake_delay;
 
 pub use self::{
     access::{Access, CallerKind, Callers, JobAccess},
     admission::{Admission, AdmissionInputs},
     attach::{AttachLock, AttachableProduct, TerminalCommand},
+    parent_wake_delay::WakeDelay,
     queue::{ChangedJob, NextStart, Queue},
     restart::{CrashResponse, Crashes},
     role::SessionRights,
@@ -27,5 +28,4 @@ pub use self::{
     stats::DailyStats,
     target::Target,
     thread::Thread,
-    wake_delay::WakeDelay,
 };

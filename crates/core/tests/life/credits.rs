@@ -242,7 +242,7 @@ impl World {
         }
         assert!(is_allowed || paid <= 1, "it went on after the request that showed credits paying");
         let ending = if is_stopped { Ending::QuotaStop } else { Ending::Answered };
-        self.job.finish(&AttemptEnd::bare(ending, report), MINUTE, now);
+        self.job.finish_attempt(&AttemptEnd::bare(ending, report), MINUTE, now);
     }
 
     /// The job's own worker reads the whole plan.

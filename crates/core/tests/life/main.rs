@@ -178,7 +178,7 @@ impl World {
                     });
                 }
                 self.thread.absorb(self.queue.get(id).unwrap(), &end);
-                self.queue.edit(id, |job| job.finish(&end, Duration::from_secs(5), now));
+                self.queue.edit(id, |job| job.finish_attempt(&end, Duration::from_secs(5), now));
             }
             (Step::NeverBegun, Some(id)) => drop(self.queue.edit(id, |job| job.unstart(now))),
             (Step::Restart, _) => {
@@ -309,7 +309,7 @@ fn pauses(faults: impl IntoIterator<Item = (FailureKind, Work)>) -> Vec<u64> {
             Ending::Failed(Failure::new(kind, "scripted")),
             work.report(Some("thread".into())),
         );
-        job.finish(&end, Duration::from_secs(5), now);
+        job.finish_attempt(&end, Duration::from_secs(5), now);
         match job.state() {
             State::Waiting(until) => Some(until.since(now).as_secs()),
             State::Queued => Some(0),

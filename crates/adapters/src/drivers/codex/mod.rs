@@ -1,6 +1,7 @@
 //! The driver for Codex, kept warm through its app-server protocol.
 
 mod account;
+mod attach;
 mod background_work;
 mod failure;
 mod limits;
@@ -10,7 +11,6 @@ mod project;
 mod quota_reader;
 mod requests;
 mod retries;
-mod terminal;
 #[cfg(test)]
 mod tests;
 mod thread_files;
@@ -134,7 +134,7 @@ impl Driver for CodexDriver {
     }
 
     async fn terminal_args(&self, query: ProductEnv<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
-        terminal::terminal_args(query, cwd).await
+        attach::terminal_args(query, cwd).await
     }
 
     /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It

@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::Bound};
 
 use super::{
     COMMIT_KEY, StoreContents, commit_number,
-    log::{FREE, LINK, LogMessage, NODE, take_number},
+    sled_log::{FREE, LINK, LogMessage, NODE, take_number},
 };
 
 /// The range of keys that a leaf holds.

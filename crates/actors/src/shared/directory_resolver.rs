@@ -14,12 +14,12 @@ use laneway_core::{
 };
 
 #[derive(Clone)]
-pub(crate) struct Directories {
+pub(crate) struct DirectoryResolver {
     pub files: Arc<dyn Files>,
     pub workdirs: Arc<dyn Workdirs>,
 }
 
-impl Directories {
+impl DirectoryResolver {
     /// The real path of a directory. Paths are expanded without the secrets, since an error would show them.
     pub fn find(&self, origin: &Origin, path: &Path, base: &Path) -> Result<PathBuf> {
         self.files.directory(path, base, &origin.env.without_secrets())
