@@ -123,7 +123,7 @@ impl Driver for Drivers {
     }
 
     fn traits(&self, product: &Product) -> Traits {
-        Traits { known_vendors: endpoint_vars::ALL, ..self.of(product).traits(product) }
+        Traits { all_vendors: endpoint_vars::ALL, ..self.of(product).traits(product) }
     }
 }
 

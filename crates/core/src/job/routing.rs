@@ -19,7 +19,7 @@ pub enum FailureBlame {
     Nobody,
     /// Nothing yet: the job is tried there again.
     RetrySameTier,
-    /// The job moves on. The tier is in this trouble, or else the fault was the task's own.
+    /// The job moves on, and the tier gets this condition. It gets none if the task was at fault, or its product is stalled.
     Leave(Option<TierCondition>),
 }
 

@@ -27,7 +27,7 @@ use crate::{
     os::files::path_of,
 };
 
-/// How often the merge is done again, because somebody saved one of its files meanwhile.
+/// How often the merge is tried in all, since somebody may save one of its files meanwhile.
 const TRIES: usize = 3;
 /// What git keeps in its directory during each operation that can be aborted, which would take the change along.
 const IN_PROGRESS_FILES: [(&str, &str); 6] = [

@@ -95,7 +95,7 @@ pub struct Traits {
     pub vendors: &'static [Vendor],
     /// Every vendor that any product reads. The registry of drivers sets it.
     #[doc(hidden)]
-    pub known_vendors: &'static [Vendor],
+    pub all_vendors: &'static [Vendor],
     /// Whether reports show the product even while it is missing, and no description can take a built-in one's id.
     pub is_always_listed: bool,
 }

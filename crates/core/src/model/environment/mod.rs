@@ -172,7 +172,7 @@ impl Environment {
         let is_given =
             |name: &str| self.worker_secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
         let mut names = Vec::new();
-        for vendor in product.traits.known_vendors {
+        for vendor in product.traits.all_vendors {
             let is_its = |name: &&String| vendor.keys.iter().chain(vendor.address_vars).any(|it| it == name);
             names.extend(secrets.iter().filter(is_its).cloned());
             // A gateway is withheld with its key, unless another of its keys is given.
