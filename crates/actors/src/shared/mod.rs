@@ -26,7 +26,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
-    checkout_claims::*, commit_signal::*, config::*, directories::*, hosts::*, ids::*, limits::*,
+    checkout_claims::*, commit_signal::*, config::*, directory_resolver::*, hosts::*, ids::*, limits::*,
     products::*, secrets::*, wakeups::*, watchers::*,
 };
 use crate::{
