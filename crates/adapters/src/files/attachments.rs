@@ -119,11 +119,9 @@ mod tests {
 
     const LIMITS: InlineLimits = InlineLimits { file_bytes: 10, total_bytes: 1 << 20, log_lines: 2 };
 
-    fn gather(
-        contents: &[(&str, &[u8])],
-        task: &Task,
-        limits: InlineLimits,
-    ) -> Result<Vec<(String, ExcerptPart)>> {
+    type Inlined = Vec<(String, ExcerptPart)>;
+
+    fn gather(contents: &[(&str, &[u8])], task: &Task, limits: InlineLimits) -> Result<Inlined> {
         let directory = tempfile::tempdir().unwrap();
         contents.iter().for_each(|(name, bytes)| fs::write(directory.path().join(name), bytes).unwrap());
         let found = super::gather(task, directory.path(), &Vars::default(), limits)?;

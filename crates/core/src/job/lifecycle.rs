@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, TextHead, TextKind, blockers,
-    run::NoticeState,
+    parts::NoticeState,
 };
 use crate::{
     AttemptId, Failure, FailureKind, Job, JobId, Status, StoreError, Timestamp,

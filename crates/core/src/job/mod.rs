@@ -6,9 +6,9 @@ mod checks;
 mod gate;
 pub mod lifecycle;
 mod notices;
+mod parts;
 mod project;
 mod routing;
-mod run;
 mod spec;
 mod text;
 mod worktree;
@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use self::run::NoticeState;
+use self::parts::{NoticeState, StoredJob};
 use crate::{
     AttemptId, Error, JobId, Result, Status, Timestamp,
     base::{LaneAddress, layout},
@@ -26,16 +26,15 @@ use crate::{
 
 pub use self::{
     gate::{Readiness, StartConditions},
+    parts::{JobInput, JobOutput, JobRun, Retries},
     routing::FailureBlame,
-    run::{JobOutput, JobRun, Retries},
-    spec::{Executor, Group, JobInput, JobSpec},
+    spec::{Executor, Group, JobSpec},
     text::{TextHead, TextKind},
 };
 
 /// One task, and all that came of it. Anyone can read its parts, and only its own methods change them.
-///
-/// The parts are stored side by side, as one record.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredJob")]
 pub struct Job {
     /// The job's id.
     pub id: JobId,

@@ -1,13 +1,12 @@
 //! What was settled when a job was submitted.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::TextHead;
 use crate::{
-    Authority, JobId, LaneId, ProductId, Timestamp,
-    model::{CheckPlan, Grants, ModelOptions, Product, Project, TurnOptions},
+    JobId, LaneId, ProductId,
+    model::{Grants, ModelOptions, Product, TurnOptions},
 };
 
 /// Where and how a job runs. Only a move to another tier changes this.
@@ -37,27 +36,6 @@ pub struct JobSpec {
     pub timeout: Option<Duration>,
     #[serde(default, skip_serializing_if = "Grants::is_empty")]
     pub grants: Grants,
-}
-
-/// What a job was given to work on.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "`JobView` describes the other fields")]
-pub struct JobInput {
-    pub created_at: Timestamp,
-    pub cwd: PathBuf,
-    pub dir: PathBuf,
-    /// The workspace of the session that owns it, whose ledger its worker shares.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub workspace: Option<PathBuf>,
-    pub parent: Option<JobId>,
-    pub authority: Authority,
-    pub project: Option<Box<Project>>,
-    #[serde(rename = "plan", default)]
-    pub check_plan: Option<Box<CheckPlan>>,
-    pub group: Option<Box<Group>>,
-    pub task: TextHead,
-    pub packet: TextHead,
 }
 
 /// Who does a job's work.

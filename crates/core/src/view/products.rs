@@ -76,13 +76,8 @@ impl ProductStatus {
 
 impl QuotaView {
     /// The view of what is known of an account's plan.
-    pub fn new(
-        product: ProductId,
-        lane: Option<LaneId>,
-        reading: Option<QuotaReading>,
-        now: Timestamp,
-    ) -> Self {
-        let reading = reading.filter(|reading| !reading.is_empty());
+    pub fn new(product: ProductId, lane: Option<LaneId>, last: Option<QuotaReading>, now: Timestamp) -> Self {
+        let reading = last.filter(|reading| !reading.is_empty());
         Self {
             product,
             lane,
