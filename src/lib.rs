@@ -76,7 +76,7 @@ pub mod driver {
     pub use laneway_core::model::{Account, Credits, ModelBilling, QuotaReading, Window};
     pub use laneway_core::model::{Attach, OwnSandbox, Product, ProgramSearch, Protocol, Sandbox, Traits};
     pub use laneway_core::model::{Exchange, Outcome, Turn};
-    pub use laneway_core::model::{Guards, NetworkHost, TurnOptions, Vars};
+    pub use laneway_core::model::{NetworkHost, TurnOptions, Vars};
     pub use laneway_core::ports::driver::*;
     pub use laneway_core::view::{Model, ProductStatus};
 }

@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Result,
     base::{Caller, Session},
-    model::{Config, Isolation, Origin, Project, Snapshot, Tier, Vars, guards, worktree::no_checkout},
+    model::{Config, Isolation, Origin, Project, Snapshot, Tier, Vars, worktree::no_checkout},
     ports::{Files, Workdirs},
     rules::{Admission, access},
 };
@@ -39,9 +39,9 @@ impl DirectoryResolver {
 
     /// The project that `directory` is part of, with the config's exceptions for it.
     pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project> {
-        let mut project = self.workdirs.project(directory, &self.files.projects_dir(&config.workspace_root)?);
+        let projects_dir = self.files.projects_dir(&config.workspace_root)?;
+        let mut project = self.workdirs.project(directory, &projects_dir, config, &origin.env);
         project.choose_repo(directory, &config.repos, |key| self.configured(origin, config, key));
-        project.extra_hidden = guards::credentials_not_in_env(config, &origin.env);
         Ok(project)
     }
 

@@ -72,6 +72,11 @@ const BUILT_IN: &[BuiltIn] = &[
 /// The default cap of a product with a subscription. More workers refresh one login at once, and trip its rate limits.
 const MAX_PLAN_WORKERS: usize = 4;
 
+/// The id of each product that keeps a login in files, with the paths of those.
+pub(crate) fn logins() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN.iter().flat_map(|it| it.logins).copied()
+}
+
 /// Where a product inside the OS sandbox keeps its own state. A path with a variable that is not set is passed over.
 pub(crate) fn state_directories(product: &Product, env: &Vars) -> Vec<PathBuf> {
     let paths = product.traits.state_dirs.iter().map(|path| crate::paths::expand(path, env));

@@ -32,6 +32,9 @@ pub(super) struct BuiltIn {
     pub products: fn(Protocol) -> Vec<Product>,
     /// Reads an entry of the config's `products` into a protocol's settings, if the entry is for this driver.
     pub parse_settings: fn(&Node) -> Option<Value>,
+    /// Where each of those products keeps its login, by its id, so that no other job reads it. The paths are written
+    /// as in `guards/known_paths.rs`.
+    pub logins: &'static [(&'static str, &'static str)],
     /// Whether the Cargo feature of the driver's name is on, or it has none.
     pub is_compiled: bool,
 }
@@ -39,7 +42,7 @@ pub(super) struct BuiltIn {
 impl BuiltIn {
     /// A driver with no products yet.
     pub const fn new(name: &'static str, driver: &'static dyn Driver) -> Self {
-        Self { name, driver, products: |_| Vec::new(), parse_settings: |_| None, is_compiled: true }
+        Self { name, driver, products: |_| vec![], parse_settings: |_| None, logins: &[], is_compiled: true }
     }
 
     fn of(product: &Product) -> Option<&'static Self> {

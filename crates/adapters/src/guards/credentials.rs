@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     base::{paths::join_inner, text::has_word},
-    model::{Guards, Product, Project, Sandbox, Vars, guards},
+    model::{Product, Project, Sandbox, Vars},
+    ports::driver::Guards,
 };
 
-use super::named_paths;
+use super::{known_paths, named_paths};
 use crate::{
     drivers,
     home::{HIDDEN_PREFIXES, HOME_MIRRORS, Home},
@@ -43,7 +44,7 @@ impl GuardedProcess<'_> {
 
     fn guards(&self, home: &Path, env: &Vars) -> Guards {
         let elsewhere = self.project.extra_hidden.iter().map(|path| home.join(paths::expand(path, env)));
-        let named = absolute_paths(guards::credentials(env), env).chain(elsewhere);
+        let named = absolute_paths(known_paths::credentials(env), env).chain(elsewhere);
         let named = named.chain(toolchains::settings_with_logins(env)).filter(|path| path.exists());
         let named: Vec<_> = named.chain(service_sockets(env)).collect();
         let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
@@ -61,8 +62,7 @@ impl GuardedProcess<'_> {
         if let Some(product) = self.product
             && matches!(product.traits.sandbox, Sandbox::Own(own) if own.makes_login_files)
         {
-            let own = absolute_paths(guards::logins(env, |owner| owner == product.id.local().as_str()), env)
-                .filter_map(|it| paths::resolve(&it));
+            let own = logins_of(product, env).filter_map(|it| paths::resolve(&it));
             found.hidden.extend(own.filter(|path| !allowed.iter().any(|it| path.starts_with(it))));
         }
         // A worktree has copies of the project's files.
@@ -85,7 +85,7 @@ impl GuardedProcess<'_> {
             let writable = named_paths(&repo.write, self.project, &self.project.root, env);
             allowed.extend(writable.into_iter().filter(|path| real.iter().any(|it| path.starts_with(it))));
         }
-        let in_secrets = absolute_paths(guards::paths_in_secrets(env), env);
+        let in_secrets = absolute_paths(known_paths::paths_in_secrets(env), env);
         allowed.extend(in_secrets.filter_map(|path| paths::resolve(&path)));
         allowed
     }
@@ -94,13 +94,12 @@ impl GuardedProcess<'_> {
     fn own_logins(&self, env: &Vars) -> Vec<PathBuf> {
         let is_confined = |it: &&Product| !it.traits.has_own_sandbox();
         let Some(product) = self.product.filter(is_confined) else { return Vec::new() };
-        let own = absolute_paths(guards::logins(env, |owner| owner == product.id.local().as_str()), env);
         // A recipe may run another agent, and then has that one's directory for its state.
         let state = drivers::state_directories(product, env);
         let is_state = |path: &PathBuf| path.parent().is_some_and(|it| state.iter().any(|state| state == it));
-        let in_state = absolute_paths(guards::logins(env, |_| true), env)
+        let in_state = absolute_paths(known_paths::logins(env, |_| true), env)
             .filter(|it| is_state(it) || state.contains(it));
-        own.chain(in_state).filter_map(|path| dunce::canonicalize(path).ok()).collect()
+        logins_of(product, env).chain(in_state).filter_map(|path| dunce::canonicalize(path).ok()).collect()
     }
 }
 
@@ -144,8 +143,12 @@ fn service_sockets(env: &Vars) -> impl Iterator<Item = PathBuf> {
         os::user_id().map(|id| paths::path_from(env, "TMUX_TMPDIR", "/tmp").join(format!("tmux-{id}")));
     // A dead socket of tmux must be replaced by the next server. Calling any of the others could start its service.
     let of_tmux = tmux.into_iter().flat_map(|it| sockets_at(&it)).filter(|it| os::is_listening(it));
-    let others = absolute_paths(guards::service_sockets(env), env).flat_map(|place| sockets_at(&place));
+    let others = absolute_paths(known_paths::service_sockets(env), env).flat_map(|place| sockets_at(&place));
     others.filter(|socket| os::files::can_write(socket)).chain(of_tmux)
+}
+
+fn logins_of(product: &Product, env: &Vars) -> impl Iterator<Item = PathBuf> {
+    absolute_paths(known_paths::logins(env, |owner| owner == product.id.local().as_str()), env)
 }
 
 /// The absolute paths among `names`. `KUBECONFIG` is a list.
@@ -162,8 +165,8 @@ pub(crate) fn hidden_ancestor_of(named: &Path, hidden: &[PathBuf]) -> Option<Pat
 
 /// The first of what is `hidden` that a command or its output names in `text`.
 pub(crate) fn named_in(text: &str, hidden: &[PathBuf], cwd: &Path, env: &Vars) -> Option<PathBuf> {
-    let expand_xdg_dirs = hidden.iter().find(|path| has_word(text, &path.to_string_lossy()));
+    let spelled_out = hidden.iter().find(|path| has_word(text, &path.to_string_lossy()));
     let words = text.split(|c: char| c.is_whitespace() || "\"'`‘’:,;=<>()|&".contains(c));
     let mut named = words.filter(|word| word.contains('/')).map(|word| cwd.join(paths::expand(word, env)));
-    expand_xdg_dirs.cloned().or_else(|| named.find_map(|path| hidden_ancestor_of(&path, hidden)))
+    spelled_out.cloned().or_else(|| named.find_map(|path| hidden_ancestor_of(&path, hidden)))
 }

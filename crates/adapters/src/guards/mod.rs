@@ -7,6 +7,7 @@
 pub(crate) mod credentials;
 mod files;
 mod git_config;
+pub(crate) mod known_paths;
 mod reflog;
 mod settings;
 mod settings_snapshot;

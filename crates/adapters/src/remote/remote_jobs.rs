@@ -206,9 +206,8 @@ impl RemoteJobs {
 
     /// The project of `directory`, with this machine's own credentials that a job's environment does not lead to.
     fn project(&self, directory: &Path) -> Result<Project> {
-        let project = self.workdirs.project(directory, &self.files.projects_dir(&self.workspace_root)?);
-        let extra_hidden = laneway_core::model::guards::credentials_not_in_env(&self.config, &self.env);
-        Ok(Project { extra_hidden, ..project })
+        let projects_dir = self.files.projects_dir(&self.workspace_root)?;
+        Ok(self.workdirs.project(directory, &projects_dir, &self.config, &self.env))
     }
 
     fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf> {

@@ -64,7 +64,7 @@ pub(super) fn root_of(directory: &Path) -> Option<&Path> {
 }
 
 /// The project of `directory`. It is asked for each job, so it starts no git.
-pub(super) fn project(directory: &Path, projects_dir: &Path) -> Project {
+pub(super) fn project(directory: &Path, projects_dir: &Path, extra_hidden: Vec<String>) -> Project {
     // A lane's own directory is no part of a checkout that happens to lie around it, such as a home under git.
     let lanes = projects_dir.parent().filter(|lanes| directory.starts_with(lanes));
     let checkout = root_of(directory)
@@ -75,8 +75,7 @@ pub(super) fn project(directory: &Path, projects_dir: &Path) -> Project {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
     let data_dir = projects_dir.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
-    let is_checkout = checkout.is_some();
-    Project { root: root.into(), is_checkout, data_dir, repo: None, extra_hidden: Vec::new() }
+    Project { root: root.into(), is_checkout: checkout.is_some(), data_dir, repo: None, extra_hidden }
 }
 
 fn is_ignored(directory: &Path, root: &Path) -> bool {

@@ -27,7 +27,9 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, Result, Timestamp,
-    model::{CapturedFiles, Project, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree},
+    model::{
+        CapturedFiles, Config, Project, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
+    },
     ports::{ApplySpec, Rebase, Workdirs},
 };
 
@@ -41,7 +43,12 @@ use self::{
     shell::CommandResult,
     worktree::{Relocation, WorktreeRef, WorktreeScan},
 };
-use crate::{authorship::WorkPeriod, disk::blocking, guards::SettingsWatch, home::Home};
+use crate::{
+    authorship::WorkPeriod,
+    disk::blocking,
+    guards::{SettingsWatch, known_paths},
+    home::Home,
+};
 
 /// This machine's git and shell, for a `home` that none of their commands can write to.
 #[derive(Debug, Clone, derive_more::Constructor)]
@@ -51,8 +58,8 @@ pub struct LocalWorkdirs {
 
 #[async_trait]
 impl Workdirs for LocalWorkdirs {
-    fn project(&self, directory: &Path, projects_dir: &Path) -> Project {
-        checkout::project(directory, projects_dir)
+    fn project(&self, directory: &Path, projects_dir: &Path, config: &Config, env: &Vars) -> Project {
+        checkout::project(directory, projects_dir, known_paths::credentials_not_in_env(config, env))
     }
 
     async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure> {

@@ -10,7 +10,6 @@ pub mod damage;
 pub mod environment;
 pub mod event;
 pub mod grants;
-pub mod guards;
 pub mod ladder;
 pub mod ledger;
 pub mod network;
@@ -29,7 +28,6 @@ pub mod worktree;
 
 pub use self::{
     attempt::*, callback::*, changes::*, check::*, child::*, config::*, damage::*, environment::*,
-    event::Usage, grants::*, guards::*, ladder::routing::*, ladder::*, ledger::*, network::*, notice::*,
-    origin::*, project::*, quota::*, report::*, session::*, stall::*, task::*, turn::*, workdir::*,
-    worktree::*,
+    event::Usage, grants::*, ladder::routing::*, ladder::*, ledger::*, network::*, notice::*, origin::*,
+    project::*, quota::*, report::*, session::*, stall::*, task::*, turn::*, workdir::*, worktree::*,
 };

@@ -21,7 +21,7 @@ pub struct Project {
     /// The project's entry under `repos` in the config.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<Box<Repo>>,
-    /// The [credentials that its jobs' environment does not lead to](crate::model::guards::credentials_not_in_env).
+    /// The credentials that its jobs' environment does not lead to, such as a product's key file.
     #[serde(default, skip_serializing_if = "Vec::is_empty", rename = "credentials")]
     pub extra_hidden: Vec<String>,
 }

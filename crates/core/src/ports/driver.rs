@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority, Event, Failure, JobId,
     model::{
-        Account, Guards, NetworkHost, Outcome, Product, QuotaReading, Traits, TrustInputs, Turn, Vars,
+        Account, NetworkHost, Outcome, Product, QuotaReading, Traits, TrustInputs, Turn, Vars,
         environment::endpoints,
     },
     view::{Model, ProductStatus},
@@ -211,6 +211,17 @@ pub struct Launch {
     /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
     #[doc(hidden)]
     pub trust: Option<Box<TrustInputs>>,
+}
+
+/// The real paths that a sandbox is told about.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Guards {
+    /// What can be neither read nor written: the user's credentials, and Laneway's records.
+    pub hidden: Vec<PathBuf>,
+    /// The credentials that the user has let it read.
+    pub readable: Vec<PathBuf>,
+    /// What cannot be changed although it lies where the job can write: hooks, settings and other jobs' files.
+    pub frozen: Vec<PathBuf>,
 }
 
 /// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.

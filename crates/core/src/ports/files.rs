@@ -17,8 +17,8 @@ pub trait Files: Send + Sync {
     /// Whether there is anything at an absolute path.
     fn exists(&self, path: &Path) -> bool;
 
-    /// Whether a person's process has `hold`. It is asked before every attempt, so it must be quick.
-    fn is_lock_taken(&self, hold: AttachLock<'_>) -> bool;
+    /// Whether a person's process has `lock`. It is asked before every attempt, so it must be quick.
+    fn is_lock_taken(&self, lock: AttachLock<'_>) -> bool;
 
     /// Reads what `task` attaches.
     fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments>;

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use crate::{
     Failure, Result, Timestamp,
     model::{
-        CapturedFiles, Project, RebasedWork, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec,
-        Worktree,
+        CapturedFiles, Config, Project, RebasedWork, RecordedDiff, Snapshot, Vars, WorkdirResults,
+        WorkdirSpec, Worktree,
     },
 };
 
@@ -31,8 +31,9 @@ pub type Rebase = (RebasedWork, RecordedDiff);
 /// Git and checks, for the supervisor. A keeper does the same by itself for the workers that it runs.
 #[async_trait]
 pub trait Workdirs: Send + Sync {
-    /// The project that `directory` is part of. Its data directory is in `projects_dir`.
-    fn project(&self, directory: &Path, projects_dir: &Path) -> Project;
+    /// The project that `directory` is part of. Its data directory is in `projects_dir`, and its `extra_hidden` are the
+    /// credentials that `config` and the user's `env` name.
+    fn project(&self, directory: &Path, projects_dir: &Path, config: &Config, env: &Vars) -> Project;
 
     /// Gets ready for a turn, or for checks. It can be repeated, and does only what is left.
     async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure>;

@@ -5,7 +5,21 @@ use serde_json::json;
 
 use super::agent::StatusTextKind::{Chatter, Compacted, DoubtfulFailure, Failure, Hiccup, Retry};
 use super::agent::{Agent, AgentHome, AgentSetup, KnownAgent, ProjectSettingsFiles, StatusTextKind};
-use crate::drivers::words;
+use crate::drivers::{antigravity::GOOGLE_LOGIN, words};
+
+/// The system's keyring is on the bus.
+pub const LOGINS: &[(&str, &str)] = &[
+    ("gemini", GOOGLE_LOGIN),
+    ("qwen", "~/.qwen/oauth_creds.json ~/.qwen/settings.json ~/.qwen/.env"),
+    ("qwen", "$QWEN_HOME/oauth_creds.json $QWEN_HOME/settings.json $QWEN_HOME/.env"),
+    ("opencode", "{data}/opencode/auth.json {data}/opencode/mcp-auth.json"),
+    ("copilot", "~/.copilot/config.json $COPILOT_HOME/config.json"),
+    ("copilot", "{config}/github-copilot $XDG_RUNTIME_DIR/bus"),
+    ("kimi", "~/.kimi-code/credentials ~/.kimi-code/oauth ~/.kimi-code/config.toml"),
+    ("kimi", "$KIMI_CODE_HOME/credentials $KIMI_CODE_HOME/oauth $KIMI_CODE_HOME/config.toml"),
+    ("goose", "{config}/goose $XDG_RUNTIME_DIR/bus"),
+    ("cursor", "{config}/cursor/auth.json ~/.cursor/auth.json"),
+];
 
 /// Each agent as a product.
 pub fn built_in(protocol: Protocol) -> Vec<Product> {

@@ -25,6 +25,7 @@ pub const DRIVER: BuiltIn = BuiltIn {
     products: built_in_agents::built_in,
     parse_settings: |entry| (!entry.value["acp"].is_null()).then(|| json!(agent::agent(entry))),
     is_compiled: cfg!(feature = "acp"),
+    logins: built_in_agents::LOGINS,
     ..BuiltIn::new("acp", &AcpDriver)
 };
 

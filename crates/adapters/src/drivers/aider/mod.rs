@@ -35,6 +35,7 @@ use crate::{
 
 pub const DRIVER: BuiltIn = BuiltIn {
     products: |protocol| vec![Product::built_in("aider", "aider", protocol)],
+    logins: &[("aider", "~/.aider/oauth-keys.env ~/.aider.conf.yml")],
     ..BuiltIn::new("aider", &Aider)
 };
 

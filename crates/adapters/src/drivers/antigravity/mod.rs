@@ -21,8 +21,14 @@ use super::{
 };
 use crate::{now, os_sandbox::OsSandbox};
 
+/// Gemini CLI shares it. The system's keyring is on the bus.
+pub(super) const GOOGLE_LOGIN: &str = "$XDG_RUNTIME_DIR/bus
+    ~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/.env
+    $GEMINI_CLI_HOME/.gemini/oauth_creds.json $GEMINI_CLI_HOME/.gemini/gemini-credentials.json
+    $GEMINI_CLI_HOME/.gemini/mcp-oauth-tokens.json $GEMINI_CLI_HOME/.gemini/.env";
 pub const DRIVER: BuiltIn = BuiltIn {
     products: |protocol| vec![Product::built_in("google", "Antigravity", protocol)],
+    logins: &[("google", GOOGLE_LOGIN)],
     ..BuiltIn::new("agy", &Antigravity)
 };
 

@@ -49,8 +49,11 @@ use super::{
 };
 use crate::{paths, toolchains};
 
+const LOGIN: &str = "~/.claude/.credentials.json ~/.claude.json ~/.claude.json.backup ~/.claude/backups
+    $CLAUDE_CONFIG_DIR/.credentials.json $CLAUDE_CONFIG_DIR/.claude.json $CLAUDE_CONFIG_DIR/backups";
 pub const DRIVER: BuiltIn = BuiltIn {
     products: |protocol| vec![Product::built_in("claude", "Claude Code", protocol)],
+    logins: &[("claude", LOGIN)],
     ..BuiltIn::new("claude", &ClaudeDriver)
 };
 

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     Authority, Event,
     base::text,
-    model::{Guards, Turn, check::obstacle::could_not_open},
-    ports::driver::Launch,
+    model::{Turn, check::obstacle::could_not_open},
+    ports::driver::{Guards, Launch},
 };
 use serde_json::{Value, json};
 

@@ -52,8 +52,11 @@ use super::{
 };
 use crate::toolchains::read_toml;
 
+const LOGIN: &str =
+    "~/.codex/auth.json ~/.codex/.credentials.json $CODEX_HOME/auth.json $CODEX_HOME/.credentials.json";
 pub const DRIVER: BuiltIn = BuiltIn {
     products: |it| vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", it) }],
+    logins: &[("gpt", LOGIN)],
     ..BuiltIn::new("codex", &CodexDriver)
 };
 

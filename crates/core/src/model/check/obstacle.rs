@@ -8,10 +8,7 @@ use std::{
 use regress::{Match, Regex};
 use serde_json::json;
 
-use crate::{
-    base::text::has_word,
-    model::{Project, guards::DOCKER_SOCKETS},
-};
+use crate::{base::text::has_word, model::Project};
 
 /// What kept a check from saying anything about the work.
 #[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
@@ -52,6 +49,9 @@ const REFUSAL: &str = r"permission denied|read-only file system|operation not pe
 const PATH: &str = r#"['"`‘]((?:\.[\w.-]*)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
 const MACHINE: &str = r"No space left on device|Disk quota exceeded|Temporary failure in name resolution|Could not resolve host|getaddrinfo EAI_AGAIN";
 
+/// Where tools look for Docker, or for what stands in for it.
+pub const DOCKER_SOCKETS: &str =
+    "/var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman/podman.sock";
 /// How tools say that they have no login without saying where they looked, and where that is.
 const NO_LOGIN: [(&str, &str); 19] = [
     ("Unable to locate credentials", "~/.aws"),

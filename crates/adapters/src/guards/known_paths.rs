@@ -1,21 +1,8 @@
-//! What a job below `full` authority is kept from wherever it works, and the one list of the user's credentials.
+//! Where users keep credentials, and where services listen that act for them. Each driver adds its products' logins.
 
-use std::path::PathBuf;
+use laneway_core::model::{Config, Vars, check::obstacle::DOCKER_SOCKETS, environment::is_secret_name};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Config, Vars, environment::is_secret_name};
-
-/// The real paths that a sandbox is told about.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Guards {
-    /// What can be neither read nor written: the user's credentials, and Laneway's records.
-    pub hidden: Vec<PathBuf>,
-    /// The credentials that the user has let it read.
-    pub readable: Vec<PathBuf>,
-    /// What cannot be changed although it lies where the job can write: hooks, settings and other jobs' files.
-    pub frozen: Vec<PathBuf>,
-}
+use crate::drivers;
 
 // Each path starts with `~`, with a variable that moves it, or with one of the `XDG_DIRS`.
 const USER_CREDENTIALS: &str = "
@@ -37,46 +24,11 @@ const USER_CREDENTIALS: &str = "
     $HF_HOME/token $HF_HOME/stored_tokens
 
     ~/.dsh/.credentials.yaml $DSH_HOME/.credentials.yaml";
-/// Where tools look for Docker, or for what stands in for it.
-pub(crate) const DOCKER_SOCKETS: &str =
-    "/var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman/podman.sock";
 /// Where other services listen that run commands or sign for the user. Only the sockets at or in these paths count.
 const SERVICES: &str = "
     $DOCKER_HOST ~/.docker/run ~/.docker/desktop/docker.sock
     $CONTAINER_HOST /run/podman $XDG_RUNTIME_DIR/podman $XDG_RUNTIME_DIR/systemd/private
     $XDG_RUNTIME_DIR/gnupg $XDG_RUNTIME_DIR/keyring $XDG_RUNTIME_DIR/gcr $XDG_RUNTIME_DIR/openssh_agent";
-/// The logins of agents, by the ids of the products that sign in with them.
-const LOGINS: [(&str, &str); 11] = [
-    // The system's keyring is on this bus.
-    ("copilot gemini google goose", "$XDG_RUNTIME_DIR/bus"),
-    (
-        "claude",
-        "~/.claude/.credentials.json ~/.claude.json ~/.claude.json.backup ~/.claude/backups
-         $CLAUDE_CONFIG_DIR/.credentials.json $CLAUDE_CONFIG_DIR/.claude.json $CLAUDE_CONFIG_DIR/backups",
-    ),
-    ("gpt", "~/.codex/auth.json ~/.codex/.credentials.json $CODEX_HOME/auth.json $CODEX_HOME/.credentials.json"),
-    (
-        "gemini google",
-        "~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/.env
-         $GEMINI_CLI_HOME/.gemini/oauth_creds.json $GEMINI_CLI_HOME/.gemini/gemini-credentials.json
-         $GEMINI_CLI_HOME/.gemini/mcp-oauth-tokens.json $GEMINI_CLI_HOME/.gemini/.env",
-    ),
-    (
-        "qwen",
-        "~/.qwen/oauth_creds.json ~/.qwen/settings.json ~/.qwen/.env
-         $QWEN_HOME/oauth_creds.json $QWEN_HOME/settings.json $QWEN_HOME/.env",
-    ),
-    ("opencode", "{data}/opencode/auth.json {data}/opencode/mcp-auth.json"),
-    ("copilot", "~/.copilot/config.json $COPILOT_HOME/config.json {config}/github-copilot"),
-    (
-        "kimi",
-        "~/.kimi-code/credentials ~/.kimi-code/oauth ~/.kimi-code/config.toml
-         $KIMI_CODE_HOME/credentials $KIMI_CODE_HOME/oauth $KIMI_CODE_HOME/config.toml",
-    ),
-    ("goose", "{config}/goose"),
-    ("cursor", "{config}/cursor/auth.json ~/.cursor/auth.json"),
-    ("aider", "~/.aider/oauth-keys.env ~/.aider.conf.yml"),
-];
 /// The directories in which programs keep their files, and all the places where each may be.
 const XDG_DIRS: [(&str, &[&str]); 3] = [
     ("{config}", &["~/.config", "$XDG_CONFIG_HOME", "~/Library/Application Support", "$APPDATA"]),
@@ -96,7 +48,7 @@ pub fn service_sockets(env: &Vars) -> impl Iterator<Item = String> {
 
 /// The credentials that are an agent's login. `is_owner` chooses the agents, by their products' ids.
 pub fn logins(env: &Vars, is_owner: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
-    let chosen = LOGINS.into_iter().filter(move |(owners, _)| owners.split(' ').any(&is_owner));
+    let chosen = drivers::logins().filter(move |(owner, _)| is_owner(owner));
     chosen.flat_map(|(_, paths)| expand_xdg_dirs(paths)).filter_map(|template| fill(&template, env))
 }
 
@@ -121,7 +73,7 @@ pub fn credentials_not_in_env(config: &Config, env: &Vars) -> Vec<String> {
 }
 
 fn templates() -> impl Iterator<Item = String> {
-    LOGINS.into_iter().map(|(_, paths)| paths).chain([USER_CREDENTIALS]).flat_map(expand_xdg_dirs)
+    drivers::logins().map(|(_, paths)| paths).chain([USER_CREDENTIALS]).flat_map(expand_xdg_dirs)
 }
 
 fn expand_xdg_dirs(paths: &str) -> impl Iterator<Item = String> {
