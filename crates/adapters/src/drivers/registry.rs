@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Failure, FailureKind, ProductId,
     base::text,
-    model::{Account, Outcome, Product, Protocol, QuotaReading, Traits, Turn, Vars},
+    model::{Account, Outcome, Product, Protocol, QuotaReading, Sandbox, Traits, Turn, Vars},
     ports::{
         Products,
         driver::{Driver, GatewayCheck, Launch, Link, ProductEnv, Worker},
@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{BUILT_IN, endpoint_vars, locate};
-use crate::config::Node;
+use crate::{config::Node, os_sandbox::OsSandbox};
 
 /// A built-in driver, and the products that it speaks to.
 pub(super) struct BuiltIn {
@@ -32,8 +32,7 @@ pub(super) struct BuiltIn {
     pub products: fn(Protocol) -> Vec<Product>,
     /// Reads an entry of the config's `products` into a protocol's settings, if the entry is for this driver.
     pub parse_settings: fn(&Node) -> Option<Value>,
-    /// Where each of those products keeps its login, by its id, so that no other job reads it. The paths are written
-    /// as in `guards/known_paths.rs`.
+    /// A product's id and the files of its login, as `guards/known_paths.rs` writes paths. No other job may read them.
     pub logins: &'static [(&'static str, &'static str)],
     /// Whether the Cargo feature of the driver's name is on, or it has none.
     pub is_compiled: bool,
@@ -141,6 +140,8 @@ impl Products for Drivers {
         let mut status = ProductStatus::unknown(product.id.clone());
         let examined = async {
             status.path = self.locate(product, env)?;
+            let uses_os_sandbox = BuiltIn::of(product).is_some() && product.traits.sandbox == Sandbox::Os;
+            status.confined = uses_os_sandbox && OsSandbox::is_available();
             self.of(product).fill_status(self.product_env(product, env), &mut status).await
         };
         if let Err(failure) = examined.await {

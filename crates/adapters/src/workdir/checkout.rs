@@ -6,11 +6,11 @@ use ignore::gitignore::Gitignore;
 use laneway_core::{
     Result,
     base::{id::fingerprint, text::head},
-    model::{Project, Snapshot, Vars},
+    model::{Config, Project, Snapshot, Vars},
 };
 
 use super::{git::Git, worktree::WorktreeRef};
-use crate::{home::Home, now};
+use crate::{guards::known_paths, home::Home, now};
 
 /// A checkout, and where its repository is.
 #[derive(Debug, Clone)]
@@ -64,7 +64,7 @@ pub(super) fn root_of(directory: &Path) -> Option<&Path> {
 }
 
 /// The project of `directory`. It is asked for each job, so it starts no git.
-pub(super) fn project(directory: &Path, projects_dir: &Path, extra_hidden: Vec<String>) -> Project {
+pub(super) fn project(directory: &Path, projects_dir: &Path, config: &Config, env: &Vars) -> Project {
     // A lane's own directory is no part of a checkout that happens to lie around it, such as a home under git.
     let lanes = projects_dir.parent().filter(|lanes| directory.starts_with(lanes));
     let checkout = root_of(directory)
@@ -75,6 +75,7 @@ pub(super) fn project(directory: &Path, projects_dir: &Path, extra_hidden: Vec<S
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
     let data_dir = projects_dir.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
+    let extra_hidden = known_paths::credentials_not_in_env(config, env);
     Project { root: root.into(), is_checkout: checkout.is_some(), data_dir, repo: None, extra_hidden }
 }
 

@@ -43,12 +43,7 @@ use self::{
     shell::CommandResult,
     worktree::{Relocation, WorktreeRef, WorktreeScan},
 };
-use crate::{
-    authorship::WorkPeriod,
-    disk::blocking,
-    guards::{SettingsWatch, known_paths},
-    home::Home,
-};
+use crate::{authorship::WorkPeriod, disk::blocking, guards::SettingsWatch, home::Home};
 
 /// This machine's git and shell, for a `home` that none of their commands can write to.
 #[derive(Debug, Clone, derive_more::Constructor)]
@@ -59,7 +54,7 @@ pub struct LocalWorkdirs {
 #[async_trait]
 impl Workdirs for LocalWorkdirs {
     fn project(&self, directory: &Path, projects_dir: &Path, config: &Config, env: &Vars) -> Project {
-        checkout::project(directory, projects_dir, known_paths::credentials_not_in_env(config, env))
+        checkout::project(directory, projects_dir, config, env)
     }
 
     async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure> {

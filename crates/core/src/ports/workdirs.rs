@@ -31,8 +31,7 @@ pub type Rebase = (RebasedWork, RecordedDiff);
 /// Git and checks, for the supervisor. A keeper does the same by itself for the workers that it runs.
 #[async_trait]
 pub trait Workdirs: Send + Sync {
-    /// The project that `directory` is part of. Its data directory is in `projects_dir`, and its `extra_hidden` are the
-    /// credentials that `config` and the user's `env` name.
+    /// The project that `directory` is part of. Its data is in `projects_dir`. `config` and `env` say what it hides.
     fn project(&self, directory: &Path, projects_dir: &Path, config: &Config, env: &Vars) -> Project;
 
     /// Gets ready for a turn, or for checks. It can be repeated, and does only what is left.

@@ -112,7 +112,6 @@ impl Driver for Aider {
     }
 
     async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
-        status.confined = OsSandbox::is_available();
         status.version = Some(ProgramQuery::new(query)?.version().await?);
         OsSandbox::check(query.product.authority)
     }

@@ -54,7 +54,6 @@ impl Driver for Antigravity {
     }
 
     async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
-        status.confined = OsSandbox::is_available();
         status.version = Some(ProgramQuery::new(query)?.version().await?);
         Ok(())
     }

@@ -83,12 +83,11 @@ impl Driver for ClaudeDriver {
         // The desktop app keeps a copy for each version there.
         let roots = words("%APPDATA%/Claude/claude-code");
         let on_path = ProgramSearch::named("claude", "npm install -g @anthropic-ai/claude-code");
-        let bin = ProgramSearch { roots, depth: 2, ..on_path };
         let unwritable = &[".claude", ".mcp.json"];
         let own =
             OwnSandbox { unwritable, can_write_git: true, makes_login_files: true, ..OwnSandbox::default() };
         Traits {
-            bin: Some(bin),
+            bin: Some(ProgramSearch { roots, depth: 2, ..on_path }),
             attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
             max_concurrent: MAX_PLAN_WORKERS,
             sandbox: Sandbox::Own(own),

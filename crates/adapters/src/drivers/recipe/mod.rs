@@ -49,8 +49,7 @@ impl Driver for Recipes {
     }
 
     /// A recipe names no harmless way to run its program: `--version` could be taken for a task.
-    async fn fill_status(&self, query: ProductEnv<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
-        status.confined = OsSandbox::is_available();
+    async fn fill_status(&self, query: ProductEnv<'_>, _: &mut ProductStatus) -> Result<(), Failure> {
         OsSandbox::check(query.product.authority)
     }
 

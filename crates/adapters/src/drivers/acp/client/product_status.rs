@@ -27,7 +27,6 @@ pub async fn fill_status(
     agent: &Agent,
     status: &mut ProductStatus,
 ) -> Result<(), Failure> {
-    status.confined = OsSandbox::is_available();
     if let Err(failure) = OsSandbox::check(Authority::Workspace) {
         let problem = if agent.unconfined.is_some() { Policy::NO_SHELL.into() } else { failure.message };
         status.problems.push(problem);
