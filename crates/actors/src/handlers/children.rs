@@ -159,8 +159,8 @@ impl Handler for PeekReports {
 
 impl Call {
     async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<DrainedReports> {
-        let take = DrainRequest { ids, summary, request: fingerprint([self.request_id()]) };
-        self.shared.inboxes.take(&self.session()?.id, take).await
+        let drain = DrainRequest { ids, summary, request: fingerprint([self.request_id()]) };
+        self.shared.inboxes.drain(&self.session()?.id, drain).await
     }
 
     fn own_child(&self, name: &str) -> Result<Child> {

@@ -65,8 +65,8 @@ impl InboxHandle {
         self.ask(session, Message::Peek).await
     }
 
-    pub async fn take(&self, session: &str, take: DrainRequest) -> Result<DrainedReports> {
-        self.ask(session, |reply| Message::Drain(take.clone(), reply)).await
+    pub async fn drain(&self, session: &str, request: DrainRequest) -> Result<DrainedReports> {
+        self.ask(session, |reply| Message::Drain(request.clone(), reply)).await
     }
 
     async fn ask<T>(&self, session: &str, request: impl Fn(Reply<T>) -> Message) -> Result<T> {

@@ -107,7 +107,7 @@ impl SupervisedActor for InboxActor {
             }
             Message::Flush => self.flush().await?,
             Message::Peek(reply) => drop(reply.send(self.peek())),
-            Message::Drain(take, reply) => drop(reply.send(self.drain(take).await)),
+            Message::Drain(request, reply) => drop(reply.send(self.drain(request).await)),
             Message::WakeParent => self.wake().await?,
             Message::LadderOptIn(is_on, reply) => {
                 registry::answer(reply, self.update(|record| record.opted_in = Some(is_on)).await)?

@@ -68,8 +68,8 @@ impl InboxActor {
         Ok(reports)
     }
 
-    pub(super) async fn drain(&mut self, take: DrainRequest) -> Result<DrainedReports> {
-        let DrainRequest { ids, summary, request } = take;
+    pub(super) async fn drain(&mut self, drain: DrainRequest) -> Result<DrainedReports> {
+        let DrainRequest { ids, summary, request } = drain;
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");
         let mut batch = records.batch();

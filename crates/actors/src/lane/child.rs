@@ -46,8 +46,7 @@ impl LaneActor {
         let ladder = ladder_of(&self.needs, job)?;
         let departure =
             self.queue.edit(id, |job| job.finish_routed(end, &blame, &ladder, retry_delay, at)).flatten();
-        departure
-            .map_or(Ok(()), |story| self.tell_parent(batch, ReportKind::Retry, format!("{id}: {story}.")))
+        departure.map_or(Ok(()), |why| self.tell_parent(batch, ReportKind::Retry, format!("{id}: {why}.")))
     }
 
     /// A person's routed job has no parent, and so no reports.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use laneway_core::{
     base::{paths::join_inner, text::has_word},
     model::{Product, Project, Sandbox, Vars},
@@ -46,7 +47,7 @@ impl GuardedProcess<'_> {
         let elsewhere = self.project.extra_hidden.iter().map(|path| home.join(paths::expand(path, env)));
         let named = absolute_paths(known_paths::credentials(env), env).chain(elsewhere);
         let named = named.chain(toolchains::settings_with_logins(env)).filter(|path| path.exists());
-        let named: Vec<_> = named.chain(service_sockets(env)).collect();
+        let named: Vec<_> = named.chain(service_sockets(env)).unique().collect();
         let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
         let user_home = paths::user_home(env).and_then(|home| paths::resolve(&home)).unwrap_or_default();
 

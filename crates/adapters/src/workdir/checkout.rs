@@ -36,10 +36,10 @@ impl Checkout {
         Self { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone() }
     }
 
-    /// The directory `inner` of the checkout as of `commit`, with no word on when that was.
-    pub fn into_snapshot(self, commit: String, inner: &Path) -> Snapshot {
+    /// The directory `subdir` of the checkout as of `commit`, with no word on when that was.
+    pub fn into_snapshot(self, commit: String, subdir: &Path) -> Snapshot {
         let Self { root, git_dir, common_dir } = self;
-        Snapshot { root, subdir: inner.into(), git_dir, common_dir, commit, taken_at: Default::default() }
+        Snapshot { root, subdir: subdir.into(), git_dir, common_dir, commit, taken_at: Default::default() }
     }
 
     /// The user's own index, which is only ever read.

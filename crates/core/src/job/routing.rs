@@ -117,7 +117,7 @@ impl Job {
     }
 
     /// Decides what follows the running attempt of a routed job. `ladder` already knows of `blame`. If the
-    /// job moves to another tier, this gives the story.
+    /// job moves to another tier, this says why.
     pub fn finish_routed(
         &mut self,
         end: &AttemptEnd,
@@ -181,7 +181,7 @@ impl Job {
         None
     }
 
-    /// Moves the job one tier up, if its answer is refuted and its worker has no repair left. Gives the story.
+    /// Moves the job one tier up, if its answer is refuted and its worker has no repair left. Says why.
     fn climb(&mut self, end: &AttemptEnd, ladder: &Ladder) -> Option<String> {
         let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
         if !end.evidence.iter().any(Evidence::refutes) || routing.former.len() >= routing.rules.max_moves {

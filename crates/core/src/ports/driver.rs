@@ -29,7 +29,7 @@ pub trait Driver: Send + Sync {
         Traits::default()
     }
 
-    /// Fills in what `doctor` shows. `status` has the program's path already, and a failure is added to its problems.
+    /// Fills in what `doctor` shows, such as `confined`. `status` has the program's path, and gets a failure as a problem.
     async fn fill_status(&self, _query: ProductEnv<'_>, _status: &mut ProductStatus) -> Result<(), Failure> {
         Ok(())
     }

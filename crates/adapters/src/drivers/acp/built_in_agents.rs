@@ -7,7 +7,7 @@ use super::agent::StatusTextKind::{Chatter, Compacted, DoubtfulFailure, Failure,
 use super::agent::{Agent, AgentHome, AgentSetup, KnownAgent, ProjectSettingsFiles, StatusTextKind};
 use crate::drivers::{antigravity::GOOGLE_LOGIN, words};
 
-/// The system's keyring is on the bus.
+/// Where each agent keeps its login. Some use the system's keyring, which is on the session's bus.
 pub const LOGINS: &[(&str, &str)] = &[
     ("gemini", GOOGLE_LOGIN),
     ("qwen", "~/.qwen/oauth_creds.json ~/.qwen/settings.json ~/.qwen/.env"),

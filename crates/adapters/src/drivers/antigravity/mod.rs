@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{now, os_sandbox::OsSandbox};
 
-/// Gemini CLI shares it. The system's keyring is on the bus.
+/// Where a Google login is kept, by Gemini CLI too. The system's keyring is on the session's bus.
 pub(super) const GOOGLE_LOGIN: &str = "$XDG_RUNTIME_DIR/bus
     ~/.gemini/oauth_creds.json ~/.gemini/gemini-credentials.json ~/.gemini/mcp-oauth-tokens.json ~/.gemini/.env
     $GEMINI_CLI_HOME/.gemini/oauth_creds.json $GEMINI_CLI_HOME/.gemini/gemini-credentials.json
