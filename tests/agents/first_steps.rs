@@ -115,6 +115,7 @@ fn the_readme_example_runs_as_written() {
 
     let (code, output) = run(&rig, Path::new("sh"), &["-exc", &readme_example()]);
     assert_eq!(code, Some(0), "{output}");
+    assert!(rig.path("project/tests/date.rs").exists(), "{output}\n{}", rig.text(&["logs", "ext-2"]));
     for (id, lane, state) in [("ext-3", CLAUDE, "open"), ("ext-4", CODEX, "applied")] {
         let job = rig.json(&["show", id]);
         assert_has(&job, json!({ "lane": lane, "verdict": "verified", "repairs": 0 }));

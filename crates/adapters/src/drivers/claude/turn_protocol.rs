@@ -206,14 +206,16 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_output(&self, block: &Block<'_>, io: &TurnIo) {
+    fn on_output(&self, block: &Block<'_>, io: &mut TurnIo) {
         let output = excerpt(&block.output());
         let is_suspect = block.is_error && self.claude.policy.shell == ShellAccess::Sandboxed;
+        // The model would go on without a shell. No command can print this first, since its exit code leads.
+        if is_suspect && output.starts_with("Sandbox is required but failed to initialize") {
+            io.abandon(Failure::new(FailureKind::Interrupted, format!("{output} Is TMPDIR too long?")));
+        }
         let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
         io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
-        if let Some(denial) = denial {
-            io.emit(denial);
-        }
+        denial.into_iter().for_each(|denial| io.emit(denial));
     }
 
     fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo) {
