@@ -110,6 +110,14 @@ impl DaemonClient {
         }
     }
 
+    pub async fn send_if_running<M: Method>(&self, method: M) -> CommandResult<Option<M::Output>> {
+        let Some((lines, _)) = self.find().await.map_err(cannot_reach_daemon)? else { return Ok(None) };
+        match self.greet(lines, false).await?.call(&method, Envelope::default()).await {
+            Err(CallError::Lost) => Ok(None),
+            answer => answer.map(Some).map_err(CommandError::Call),
+        }
+    }
+
     /// Opens a connection for the caller alone.
     pub async fn connect(&self, wake_no_jobs: bool) -> CommandResult<Client<Stream>> {
         let socket = socket(&self.home);
@@ -177,13 +185,7 @@ impl DaemonClient {
 
 impl Cli {
     pub(super) async fn daemon_status(self) -> CommandResult {
-        let Some((lines, _)) = self.daemon.find().await.map_err(cannot_reach_daemon)? else {
-            return self.print_status(None);
-        };
-        match self.daemon.greet(lines, false).await?.call(&Status {}, Envelope::default()).await {
-            Err(CallError::Lost) => self.print_status(None),
-            status => self.print_status(Some(&status.map_err(CommandError::Call)?)),
-        }
+        self.print_status(self.daemon.send_if_running(Status {}).await?.as_ref())
     }
 
     pub(super) async fn start_daemon(mut self) -> CommandResult {

@@ -64,10 +64,8 @@ impl Notices {
             (ids, texts) = state.unread.drain(..state.unread.len().min(PER_REPLY)).unzip::<_, _, Vec<_>, _>();
             ids.extend(covered_notice);
             state.outgoing.insert(request, ids);
-            let more = state.unread.len();
-            texts.extend(
-                (more > 0).then(|| format!("[laneway] {more} more notices come with your next call.")),
-            );
+            let more = format!("[laneway] {} more notices come with your next call.", state.unread.len());
+            texts.extend((!state.unread.is_empty()).then_some(more));
         });
         texts
     }
@@ -75,6 +73,10 @@ impl Notices {
     /// Notes that the reply to `request` has been written.
     pub fn sent(&self, request: &RequestId) {
         self.0.send_modify(|state| state.read.extend(state.outgoing.remove(request).into_iter().flatten()));
+    }
+
+    pub fn read_ids(&self) -> Vec<String> {
+        self.0.borrow().read.iter().cloned().collect()
     }
 
     /// Waits until the daemon need not keep some notices any longer, and gives their ids. Safe to use in `select!`.

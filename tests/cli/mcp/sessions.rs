@@ -42,3 +42,15 @@ fn a_notice_that_no_reply_has_carried_reaches_the_session_s_next_server_once() {
     });
     sandbox.text(&["cancel", "ext-2"]);
 }
+
+#[test]
+fn a_notice_that_the_last_reply_covered_leaves_the_store_when_the_host_quits() {
+    let sandbox = Sandbox::new();
+    let is_stored = || sandbox.text(&["export"]).contains("ext-1 in lane a is completed");
+    // This server never opens its lasting connection, so only its end can confirm the notice.
+    let mut client = Client::greet(&mut sandbox.command(&["mcp", "--session", "same"]), json!({}));
+    let reply = client.call(DELEGATE, json!({ "task": "$ answer=DONE", "foreground": true }));
+    assert!(reply.contains("DONE") && is_stored(), "{reply}");
+    drop(client);
+    assert!(!is_stored());
+}

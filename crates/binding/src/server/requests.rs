@@ -79,8 +79,8 @@ impl Connection {
             Abandon::METHOD => _ = tasks.abort(&parse::<Abandon>(params)?.request),
             EnableNoticeConfirmation::METHOD => self.host.expect_confirmations(),
             ConfirmNotices::METHOD => {
-                let (ConfirmNotices { session, notices }, supervisor) = (parse(params)?, supervisor.clone());
-                tokio::spawn(async move { supervisor.confirm_notices(&session, &notices).await });
+                let ConfirmNotices { session, notices } = parse(params)?;
+                supervisor.confirm_notices(&session, &notices).await?;
             }
             GetCatalogue::METHOD => {
                 let env = Arc::clone(&self.person()?.env);
