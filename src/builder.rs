@@ -117,14 +117,13 @@ impl Builder {
         let binary =
             self.keeper_binary.map(|path| if path.components().count() > 1 { cwd.join(path) } else { path });
 
-        let (store, sled): (Arc<dyn Store>, _) = match self.store {
-            Some(store) => (store, None),
-            None => {
-                let directory = home.store();
-                let opened = tokio::task::spawn_blocking(move || SledStore::open(&directory)).await;
-                let sled = Arc::new(opened.map_err(Error::io("open", &home.store()))??);
-                (sled.clone(), Some(sled))
-            }
+        let (store, sled): (Arc<dyn Store>, _) = if let Some(store) = self.store {
+            (store, None)
+        } else {
+            let directory = home.store();
+            let opened = tokio::task::spawn_blocking(move || SledStore::open(&directory)).await;
+            let sled = Arc::new(opened.map_err(Error::io("open", &home.store()))??);
+            (sled.clone(), Some(sled))
         };
         let root = if is_embedded { embedded_root(&home, &store, &env)? } else { SHARED_ROOT };
         let file = ConfigFile::new(home.config(), custom_ids.clone()).with_drivers(&drivers);

@@ -178,20 +178,17 @@ impl RemoteJobs {
     ) -> Result<()> {
         (spec.cwd, spec.out_dir) = (paths.translate(&spec.cwd), paths.translate(&spec.out_dir));
         spec.env = self.env.for_checks(product, spec.project.pass_env());
-        let project = match spec.worktree.as_mut().zip(pack) {
-            Some((worktree, (trees, pack))) => {
-                let repository = self.repository(trees).await?;
-                let project = self.project(&repository.base.root)?;
-                *worktree = repository.localize(worktree, paths.translate(&worktree.path), &project).await?;
-                repository.receive(pack, worktree).await?;
-                project
-            }
-            None => {
-                check_directory(&spec.cwd)?;
-                let project = self.project(&spec.cwd)?;
-                spec.records_in_place = project.is_checkout && spec.authority > Authority::ReadOnly;
-                project
-            }
+        let project = if let Some((worktree, (trees, pack))) = spec.worktree.as_mut().zip(pack) {
+            let repository = self.repository(trees).await?;
+            let project = self.project(&repository.base.root)?;
+            *worktree = repository.localize(worktree, paths.translate(&worktree.path), &project).await?;
+            repository.receive(pack, worktree).await?;
+            project
+        } else {
+            check_directory(&spec.cwd)?;
+            let project = self.project(&spec.cwd)?;
+            spec.records_in_place = project.is_checkout && spec.authority > Authority::ReadOnly;
+            project
         };
         spec.project = Project { repo: spec.project.repo.take(), ..project };
         Ok(())

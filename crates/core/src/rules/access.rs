@@ -112,11 +112,10 @@ pub fn check(
     find: impl Fn(JobId) -> Result<Job>,
 ) -> Result<()> {
     let kind = match (rights, caller) {
-        (Some(SessionRights { scope: None, .. }), _) => ExcludedSession,
+        (Some(SessionRights { scope: None, .. }), _) | (None, Caller::Model(_)) => ExcludedSession,
         (Some(rights), _) => Session(rights.role),
         (None, Caller::Page { .. }) => Page,
         (None, Caller::Person) => Person,
-        (None, Caller::Model(_)) => ExcludedSession,
     };
     if !callers.contains(&kind) {
         return Err(refusal(kind, callers));

@@ -487,13 +487,12 @@ impl TurnProtocol for CodexTurn<'_> {
     }
 
     fn hear_answer(&mut self, text: String, io: &mut TurnIo) {
-        match self.questions.pop_front().flatten() {
-            Some(request) => io.send(request.reply(&text)),
-            None => {
-                // What the model said without the answer is not its last word.
-                io.answer.allow_rewrite();
-                self.steer(text, io);
-            }
+        if let Some(request) = self.questions.pop_front().flatten() {
+            io.send(request.reply(&text));
+        } else {
+            // What the model said without the answer is not its last word.
+            io.answer.allow_rewrite();
+            self.steer(text, io);
         }
     }
 

@@ -103,14 +103,13 @@ impl JsonLines {
     }
 
     fn push_quote(&mut self) {
-        match self.string.take() {
-            Some(string) => string.finish(&mut self.line, "\\n"),
-            None => {
-                // Products repeat a long text within a line. Later strings share what room is left.
-                let room = (self.string_bytes * 5 / 4).saturating_sub(self.line.len());
-                let max = room.clamp(self.string_bytes / 128, self.string_bytes);
-                self.string = Some(MiddleCutter::new(self.line.len() + 1, max, escape_boundary));
-            }
+        if let Some(string) = self.string.take() {
+            string.finish(&mut self.line, "\\n");
+        } else {
+            // Products repeat a long text within a line. Later strings share what room is left.
+            let room = (self.string_bytes * 5 / 4).saturating_sub(self.line.len());
+            let max = room.clamp(self.string_bytes / 128, self.string_bytes);
+            self.string = Some(MiddleCutter::new(self.line.len() + 1, max, escape_boundary));
         }
         self.line.push('"');
     }

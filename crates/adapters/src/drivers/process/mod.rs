@@ -218,13 +218,11 @@ impl<R: AsyncRead + Unpin> OutputPipe<R> {
 
     async fn read(&mut self) -> String {
         let Some(pipe) = &mut self.pipe else { return String::new() };
-        let mut whole = match pipe.read_buf(&mut self.bytes).await {
-            Ok(1..) => self.bytes.len(),
-            _ => {
-                self.pipe = None;
-                return String::from_utf8_lossy(&self.bytes).into_owned();
-            }
+        let Ok(1..) = pipe.read_buf(&mut self.bytes).await else {
+            self.pipe = None;
+            return String::from_utf8_lossy(&self.bytes).into_owned();
         };
+        let mut whole = self.bytes.len();
         whole -= self.bytes[whole.saturating_sub(3)..].utf8_chunks().last().map_or(0, |end| {
             let is_unfinished = str::from_utf8(end.invalid()).is_err_and(|error| error.error_len().is_none());
             if is_unfinished { end.invalid().len() } else { 0 }
