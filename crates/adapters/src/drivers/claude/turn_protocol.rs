@@ -211,7 +211,8 @@ impl<'a> ClaudeTurn<'a> {
         let is_suspect = block.is_error && self.claude.policy.shell == ShellAccess::Sandboxed;
         // The model would go on without a shell. No command can print this first, since its exit code leads.
         if is_suspect && output.starts_with("Sandbox is required but failed to initialize") {
-            io.abandon(Failure::new(FailureKind::Interrupted, format!("{output} Is TMPDIR too long?")));
+            let message = format!("{output} The machine may be too busy, or the path in TMPDIR too long.");
+            io.abandon(Failure::new(FailureKind::Interrupted, message));
         }
         let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
         io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
