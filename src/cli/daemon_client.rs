@@ -112,7 +112,7 @@ impl DaemonClient {
 
     pub async fn send_if_running<M: Method>(&self, method: M) -> CommandResult<Option<M::Output>> {
         let Some((lines, _)) = self.find().await.map_err(cannot_reach_daemon)? else { return Ok(None) };
-        match self.greet(lines, false).await?.call(&method, Envelope::default()).await {
+        match self.greet(lines, M::METHOD != Status::METHOD).await?.call(&method, Envelope::default()).await {
             Err(CallError::Lost) => Ok(None),
             answer => answer.map(Some).map_err(CommandError::Call),
         }

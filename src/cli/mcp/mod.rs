@@ -65,7 +65,7 @@ pub(super) async fn serve(options: Options) -> CommandResult {
         return run(EmptyServer, stdio).await;
     }
     let session = Arc::new(Session::new(options, process_env())?);
-    run(Server(Arc::clone(&session)), AckingTransport { inner: stdio, session }).await
+    run(Server(Arc::clone(&session)), AckingTransport { inner: stdio, session, has_quit: false }).await
 }
 
 async fn run(handler: impl ServerHandler, transport: impl Transport<RoleServer> + 'static) -> CommandResult {

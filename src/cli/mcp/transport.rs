@@ -1,6 +1,6 @@
 //! The way to an MCP host, which tells the session's notices when a reply has been written.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use laneway_binding::host::ConfirmNotices;
 use rmcp::{
@@ -9,12 +9,15 @@ use rmcp::{
     service::{RxJsonRpcMessage, TxJsonRpcMessage},
     transport::Transport,
 };
+use tokio::time::timeout;
 
 use super::session::Session;
 
 pub struct AckingTransport<T> {
     pub inner: T,
     pub session: Arc<Session>,
+    /// Whether the host has closed the input. Replies are still written for a while, but no model reads them.
+    pub has_quit: bool,
 }
 
 impl<T: Transport<RoleServer>> Transport<RoleServer> for AckingTransport<T> {
@@ -24,20 +27,25 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for AckingTransport<T> {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        let request =
-            if let JsonRpcMessage::Response(reply) = &message { Some(reply.id.clone()) } else { None };
+        let request = match &message {
+            JsonRpcMessage::Response(response) if !self.has_quit => Some(response.id.clone()),
+            _ => None,
+        };
         let (written, session) = (self.inner.send(message), Arc::clone(&self.session));
         async move { written.await.map(|()| request.iter().for_each(|id| session.notices.sent(id))) }
     }
 
-    fn receive(&mut self) -> impl Future<Output = Option<RxJsonRpcMessage<RoleServer>>> + Send {
-        self.inner.receive()
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
+        let message = self.inner.receive().await;
+        self.has_quit = message.is_none();
+        message
     }
 
     /// A host may quit as soon as it has a reply, before the lasting connection has confirmed what that carried.
     async fn close(&mut self) -> Result<(), T::Error> {
-        let (session, notices) = (self.session.caller.id.clone(), self.session.notices.read_ids());
-        let _ = self.session.daemon().send_if_running(ConfirmNotices { session, notices }).await;
+        let Session { caller, notices, .. } = &*self.session;
+        let read = ConfirmNotices { session: caller.id.clone(), notices: notices.read_ids() };
+        let _ = timeout(Duration::from_secs(3), self.session.daemon().send_if_running(read)).await;
         self.inner.close().await
     }
 }

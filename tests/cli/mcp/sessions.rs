@@ -54,3 +54,17 @@ fn a_notice_that_the_last_reply_covered_leaves_the_store_when_the_host_quits() {
     drop(client);
     assert!(!is_stored());
 }
+
+#[test]
+fn a_reply_that_is_written_after_the_host_has_quit_leaves_its_notice_in_the_store() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(&sandbox, &["--session", "same"], json!({}));
+    super::long_call(&mut client);
+    // The end of the input is right behind this request, so its answer shows that the server has got that far.
+    let ping = client.begin("ping", json!({}));
+    client.input = None;
+    client.response(ping);
+    sandbox.write("project/release", "");
+    drop(client);
+    Client::start(&sandbox, &["--session", "same"], json!({})).notice("ext-1 in lane a is completed");
+}

@@ -1,4 +1,4 @@
-//! Serves the supervisor to connections. Each request runs by itself, so a long wait delays no other.
+//! Serves the supervisor to connections. Each request that can wait for long runs by itself, and delays no other.
 
 mod catalogue;
 mod requests;
