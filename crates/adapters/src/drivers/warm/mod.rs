@@ -217,7 +217,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         if let Some(image) = turn.options.images.iter().find(|image| !image.is_file()) {
             return Err(Failure::new(FailureKind::Error, format!("the image {} is gone", image.display())));
         }
-        if !self.warm_process.as_mut().is_some_and(|warm_process| warm_process.fits(turn)) {
+        if !self.warm_process.as_mut().is_some_and(|warm_process| warm_process.take_on(turn)) {
             self.retire().await;
         }
         let warm_process = match self.warm_process.take() {
@@ -239,7 +239,10 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let needs_stable_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
         let name = tag.as_deref().unwrap_or("worker");
         let stable_out_dir = needs_stable_out.then(|| StableOutDir::new(&turn.out_dir, name));
-        let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
+        let stable_out_dir = stable_out_dir.transpose().map_err(|error| {
+            let message = format!("{} could not be opened to its worker: {error}", turn.out_dir.display());
+            Failure::new(FailureKind::Error, message)
+        })?;
         let guard = StubFilesGuard::new(&launch.home, placeholders, tag);
         let path = stable_out_dir.as_ref().map(StableOutDir::path);
         let start = StartContext { program, launch, turn, stable_out_dir: path, link };
@@ -314,12 +317,13 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
 }
 
 impl<D: WarmProtocol> WarmProcess<D> {
-    fn fits(&mut self, turn: &Turn) -> bool {
+    /// Gives the process the turn's `out/`, or says that the turn needs a new process.
+    fn take_on(&mut self, turn: &Turn) -> bool {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
             && self.fixed == fixed_settings(turn)
             && self.pipe.process.is_running()
             && !self.protocol.is_outdated()
-            && self.stable_out_dir.as_ref().is_none_or(StableOutDir::is_free)
+            && self.stable_out_dir.as_mut().is_none_or(|it| it.begin_turn(&turn.out_dir).is_ok())
     }
 
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
@@ -331,10 +335,6 @@ impl<D: WarmProtocol> WarmProcess<D> {
             Ok(protocol) => protocol,
             Err(failure) => return (failure.into(), true),
         };
-        // The prompt is sent only below.
-        if let Some(Err(error)) = stable_out_dir.as_mut().map(|it| it.begin_turn(&turn.out_dir)) {
-            return (out_failure(turn, &error).into(), false);
-        }
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
         self.guard.placeholders.begin_turn();
@@ -362,11 +362,6 @@ impl<D: WarmProtocol> WarmProcess<D> {
         pipe.process.exit.forget_stderr();
         (outcome, reusable)
     }
-}
-
-fn out_failure(turn: &Turn, error: &std::io::Error) -> Failure {
-    let message = format!("{} could not be opened to its worker: {error}", turn.out_dir.display());
-    Failure::new(FailureKind::Error, message)
 }
 
 /// The directory that holds the `out/` of every job in the turn's lane.

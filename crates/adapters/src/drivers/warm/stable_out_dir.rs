@@ -32,8 +32,10 @@ pub struct StableOutDir {
 }
 
 impl StableOutDir {
-    /// Makes one in the lane that has `out`. The same `tag` gets the same path, since that is in the model's prompt, and
-    /// another would not be cached.
+    /// Makes one in the lane that has `out`, and begins that job's turn. Do this before the worker starts: Codex runs
+    /// sandboxes from the moment that it opens a thread, and their directories must not be replaced.
+    ///
+    /// The same `tag` gets the same path, since that is in the model's prompt, and another would not be cached.
     pub fn new(out: &Path, tag: &str) -> io::Result<Self> {
         Self::restore_job_out_dir(out);
         let holder = real_lane(out)?.join(layout::LIVE_OUT_DIR);
@@ -47,7 +49,9 @@ impl StableOutDir {
             taken += 1;
             path = holder.join(format!("{tag}-{taken}"));
         }
-        Ok(Self { empty_inode: Some(make_empty(&path)?), path, current_job_out: None })
+        let mut stable = Self { empty_inode: Some(make_empty(&path)?), path, current_job_out: None };
+        stable.begin_turn(out)?;
+        Ok(stable)
     }
 
     pub fn path(&self) -> &Path {
@@ -55,17 +59,21 @@ impl StableOutDir {
     }
 
     /// Whether the directory is as the last turn left it, and so can take another job's `out/`.
-    pub fn is_free(&self) -> bool {
+    fn is_free(&self) -> bool {
         is_real_directory(&self.path)
             && self.path.metadata().is_ok_and(|it| Some(os::files::inode(&it)) == self.empty_inode)
             && paths::entries(&self.path).next().is_none()
     }
 
+    /// Moves `out` to the path, unless it is there already. It fails if anything else is.
     pub fn begin_turn(&mut self, out: &Path) -> io::Result<()> {
-        Self::restore_job_out_dir(out);
         let target = self.path.strip_prefix(real_lane(out)?).map_err(io::Error::other)?;
         let out = real_out_path(out)?;
-        if !is_real_directory(&out) {
+        if self.current_job_out.as_ref() == Some(&out) {
+            return Ok(());
+        }
+        Self::restore_job_out_dir(&out);
+        if !self.is_free() || !is_real_directory(&out) {
             return Err(io::ErrorKind::NotADirectory.into());
         }
         fs::rename(&out, &self.path)?;
@@ -149,9 +157,7 @@ mod tests {
     }
 
     fn lent(out: &Path) -> StableOutDir {
-        let mut stable = StableOutDir::new(out, "tag").unwrap();
-        stable.begin_turn(out).unwrap();
-        stable
+        StableOutDir::new(out, "tag").unwrap()
     }
 
     fn report(out: &Path) -> Option<String> {
@@ -208,7 +214,8 @@ mod tests {
     fn an_earlier_keeper_leaves_the_path_to_its_successor() {
         let (_lane, [first, second]) = lane();
         fs::remove_file(second.join("report")).unwrap();
-        let earlier = StableOutDir::new(&first, "tag").unwrap();
+        let mut earlier = lent(&first);
+        earlier.end_turn();
         let _later = lent(&second);
         drop(earlier);
         assert!(second.is_dir());
