@@ -128,7 +128,7 @@ fn a_trusted_worker_sends_what_the_bare_program_sends(product: Product) {
             assert!(output.status.success(), "{output:?}");
         });
         assert_eq!(marks.join(" "), expected, "the bare program, in {directory}");
-        let run = || drop(rig.run_with(&["--cwd", directory, "--new-session"], "@@shell touch x"));
+        let run = || _ = answer(&rig.run_with(&["--cwd", directory, "--new-session"], "@@shell touch x"));
         // A worker's shell is no login shell, and Codex quotes the command that its rule forbids.
         let bare: BTreeSet<_> = bare.iter().map(|line| line.replace("bash -lc", "bash -c")).collect();
         assert_eq!(sent(&rig, run).1, bare, "in {directory}");
@@ -255,6 +255,8 @@ fn the_checkouts_restrictions_hold_for_claude_code_in_a_sub_directory() {
     for name in ["a", "b"] {
         rig.write(&format!("project/web/{name}.txt"), "the combination");
     }
+    // A sandbox of Codex leaves this there while it runs.
+    fs::create_dir(rig.path("project/web/.git")).unwrap();
     let task = r#"@@tool Read {"file_path":"a.txt"} @@tool Read {"file_path":"b.txt"}
         @@shell sh -c "cat ../sec""ret.txt" @@write secret.txt x @@shell cat AGENTS.md"#;
     for is_trusted in [false, true] {
@@ -300,30 +302,62 @@ fn settings_too_many_to_look_at_are_not_trusted() {
     assert_mentions(&job["warnings"], "holds more than 50000 files");
 }
 
-#[test]
-#[ignore = "needs the pinned tools: run scripts/test"]
-fn codex_opens_its_thread_though_one_of_its_sandboxes_fails_to_start() {
-    let mut rig = project(CODEX);
+/// A trusted project, in which Codex reads files through a `bwrap` that first runs `script` with the `$request`.
+fn project_with_file_sandbox(script: &str) -> Rig {
+    let mut rig = Rig::with_login(CODEX, Login::Key);
+    rig.check_out(&[("AGENTS.md", b"Mind zqroot."), (".codex/config.toml", b"hide_agent_reasoning = true")]);
     configure(&rig, true);
-    let (bin, path) = (rig.agents.directory("faulty"), rig.env["PATH"].clone());
-    let fault = bin.join("fault");
+    let (bin, path) = (rig.agents.directory("wrapped"), rig.env["PATH"].clone());
     let script = format!(
         r#"#!/bin/sh
-        PATH='{path}'
+        PATH='{path}' SCRATCH='{}'
         case "$*" in *fs-helper*) read -r request ;; *) exec bwrap "$@" ;; esac
-        case $request in *AGENTS.md*) rm '{}' && echo "bwrap: Can't open source .aws" >&2 && exit 1 ;; esac
+        {script}
         printf '%s\n' "$request" | bwrap "$@""#,
-        fault.display()
+        rig.agents.root.display()
     );
     write(&bin.join("bwrap"), &script);
     fs::set_permissions(bin.join("bwrap"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     rig.sandbox.env.insert("PATH".into(), format!("{}:{path}", bin.display()));
+    rig
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn codex_opens_its_thread_though_one_of_its_sandboxes_fails_to_start() {
+    let rig = project_with_file_sandbox(
+        r#"case $request in *AGENTS.md*)
+            rm "$SCRATCH/fault" && echo "bwrap: Can't open source .aws" >&2 && exit 1 ;;
+        esac"#,
+    );
+    let fault = rig.agents.root.join("fault");
     for opening in ["a new thread", "an old thread"] {
         write(&fault, "");
         answer(&rig.run("hello"));
         assert!(!fault.exists() && rig.last_request().contains("zqroot"), "{opening}");
         rig.stop();
     }
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_sandboxes_in_which_codex_opens_its_thread_do_not_keep_a_job_from_its_out_directory() {
+    // This directory stands for the placeholders of a sandbox that has not ended yet.
+    let rig = project_with_file_sandbox(
+        r#"for out in "$SCRATCH"/home/.dsh/workers/gpt/.out/*; do
+            mkdir -p "$out/.idea" && echo "$out" >> "$SCRATCH/seen"
+        done"#,
+    );
+    let mut workers = BTreeSet::new();
+    for number in 1..=2 {
+        let report = rig.out_directory(&format!("ext-{number}")).join("report");
+        let job = rig.run(&format!("@@shell echo {number} > {}", report.display()));
+        answer(&job);
+        assert_eq!(job["artifacts"], json!([report]));
+        workers.insert(job["pid"].as_u64().unwrap());
+    }
+    let seen = fs::read_to_string(rig.agents.root.join("seen")).unwrap();
+    assert_eq!((workers.len(), seen.lines().collect::<BTreeSet<_>>().len()), (1, 1), "{seen}");
 }
 
 #[test]

@@ -143,6 +143,11 @@ impl Agents {
     }
 
     fn set_up_codex(&mut self, login: Login, transport: Transport) {
+        // Codex's sandboxes make and remove these, and agree on that only with those that have the same `TMPDIR`.
+        // One that is there already stays.
+        for placeholder in ["/tmp/.agents", "/tmp/.aws", "/tmp/.codex", "/tmp/.git"] {
+            let _ = fs::create_dir(placeholder);
+        }
         let (url, websockets) = (self.url.clone(), transport == Transport::WebSocket);
         let provider = if login == Login::Key {
             self.set("MOCK_KEY", "dummy-okey");

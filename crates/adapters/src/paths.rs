@@ -78,6 +78,21 @@ pub(crate) fn keep_outermost(paths: &mut Vec<PathBuf>) {
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
 }
 
+/// The top of the checkout that `directory` is in. Git's own answer can be set in the repository's config, and
+/// would move the OS sandbox.
+pub(crate) fn checkout_root(directory: &Path) -> Option<&Path> {
+    // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
+    directory.ancestors().find(|root| {
+        root.join(".git/HEAD").exists()
+            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+    })
+}
+
+/// The top of the checkout that `directory` is in, or else `directory`.
+pub(crate) fn top_of(directory: &Path) -> &Path {
+    checkout_root(directory).unwrap_or(directory)
+}
+
 /// Whether `path` is a directory, and neither it nor any directory on the way to it is a link.
 pub(crate) fn is_real_directory(path: &Path) -> bool {
     dunce::canonicalize(path).is_ok_and(|real| real == path && real.is_dir())

@@ -53,7 +53,6 @@ pub use self::{
 pub(crate) use self::{
     registry::{BUILT_IN_DRIVERS, with_configured_protocol},
     sandbox_stub_files::{SandboxStubFiles, is_placeholder},
-    settings::top_of,
     vendor_sandbox::is_setting,
     warm::StableOutDir,
 };

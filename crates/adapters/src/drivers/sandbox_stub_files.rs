@@ -12,11 +12,11 @@ use cap_std::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{
-    settings::top_of,
-    vendor_sandbox::{SETTINGS, main_checkout},
+use super::vendor_sandbox::{SETTINGS, main_checkout};
+use crate::{
+    disk::load_json,
+    paths::{entries, top_of},
 };
-use crate::{disk::load_json, paths::entries};
 
 const EXCLUDES: &str = ".git/info/exclude";
 

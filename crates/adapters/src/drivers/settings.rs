@@ -27,11 +27,6 @@ pub fn strings(value: &Value) -> Vec<String> {
     items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
-/// The top of the repository that `directory` is in, or else `directory`.
-pub fn top_of(directory: &Path) -> &Path {
-    directory.ancestors().find(|it| it.join(".git").exists()).unwrap_or(directory)
-}
-
 /// Adds what `settings` lacks of `more`, and joins their lists.
 pub fn merge_missing(settings: &mut Value, more: Value) {
     match (settings, more) {

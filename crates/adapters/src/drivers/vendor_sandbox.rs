@@ -13,8 +13,8 @@ use laneway_core::{
     ports::driver::Launch,
 };
 
-use super::{settings::top_of, warm::StartContext};
-use crate::paths::{entries, resolve};
+use super::warm::StartContext;
+use crate::paths::{entries, resolve, top_of};
 
 /// Settings through which a file could make some later program run a command. While a sandboxed command
 /// runs, an empty placeholder stands in for each that does not exist.

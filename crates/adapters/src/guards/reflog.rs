@@ -9,7 +9,7 @@ use std::{
 use laneway_core::model::Vars;
 
 use super::{files::FileContent, settings::is_in_git_directory};
-use crate::{drivers::top_of, os, paths};
+use crate::{os, paths};
 
 /// How the log's message starts where `HEAD` moved to what had been committed before. A new worktree's has none.
 const NO_NEW_WORK: [&str; 6] = ["checkout", "clone", "merge", "pull", "rebase", "reset"];
@@ -42,7 +42,7 @@ impl<'a> Reflog<'a> {
     /// Whether the file at `path` went from what one commit has to what `HEAD` has, and no commit that was made here
     /// meanwhile changed it. `None` stands for no file.
     pub fn git_changed(&mut self, path: &Path, was: Option<&FileContent>, now: Option<&FileContent>) -> bool {
-        let (top, env) = (top_of(path.parent().unwrap_or(path)), self.env);
+        let (top, env) = (paths::top_of(path.parent().unwrap_or(path)), self.env);
         let (Ok(name), false) = (path.strip_prefix(top), is_in_git_directory(path)) else { return false };
         let name = name.to_string_lossy().replace('\\', "/");
         let blob =

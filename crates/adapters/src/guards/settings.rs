@@ -14,9 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{files::MissingPaths, git_config, named_paths, reflog};
 use crate::{
-    drivers::{self, top_of},
-    os,
-    paths::{self, dir_entries, entries},
+    drivers, os,
+    paths::{self, dir_entries, entries, top_of},
     toolchains::{TableSection, read_text, section},
 };
 

@@ -10,7 +10,7 @@ use laneway_core::{
 };
 
 use super::{git::Git, worktree::WorktreeRef};
-use crate::{guards::known_paths, home::Home, now};
+use crate::{guards::known_paths, home::Home, now, paths};
 
 /// A checkout, and where its repository is.
 #[derive(Debug, Clone)]
@@ -53,21 +53,11 @@ impl Checkout {
     }
 }
 
-/// The top of the checkout that `directory` is in. Git's own answer can be set in the repository's config, and
-/// would move the OS sandbox.
-pub(super) fn root_of(directory: &Path) -> Option<&Path> {
-    // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
-    directory.ancestors().find(|root| {
-        root.join(".git/HEAD").exists()
-            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
-    })
-}
-
 /// The project of `directory`. It is asked for each job, so it starts no git.
 pub(super) fn project(directory: &Path, projects_dir: &Path, config: &Config, env: &Vars) -> Project {
     // A lane's own directory is no part of a checkout that happens to lie around it, such as a home under git.
     let lanes = projects_dir.parent().filter(|lanes| directory.starts_with(lanes));
-    let checkout = root_of(directory)
+    let checkout = paths::checkout_root(directory)
         .filter(|root| lanes.is_none_or(|lanes| root.starts_with(lanes)) && !is_ignored(directory, root));
     let root = checkout.unwrap_or(directory);
     let name = root.file_name().unwrap_or_default().to_string_lossy();
@@ -96,7 +86,7 @@ pub(super) async fn snapshot(
     names: &[&str],
     env: &Vars,
 ) -> Result<Option<Snapshot>> {
-    let Some(root) = root_of(directory) else { return Ok(None) };
+    let Some(root) = paths::checkout_root(directory) else { return Ok(None) };
     let (inner, taken_at) = (directory.strip_prefix(root).unwrap_or(directory), now());
     let checkout = Checkout::at(root, env).await?;
     let git = Git::on(root, &checkout, home, env)?;

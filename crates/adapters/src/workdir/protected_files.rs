@@ -16,11 +16,12 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{checkout::root_of, file_kind::NEVER_SOURCE, git::lossy, job_workdir::JobWorkdir};
+use super::{file_kind::NEVER_SOURCE, git::lossy, job_workdir::JobWorkdir};
 use crate::{
     disk::{blocking, load_json, save_json},
     home::Home,
     logs::LogFiles,
+    paths::checkout_root,
 };
 
 /// How many differences are named.
@@ -83,7 +84,8 @@ impl Baseline {
                 let reason = "there is no such file or directory (patterns are not expanded)".into();
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
-            let height = root_of(&self.cwd).map_or(0, |root| self.cwd.iter().count() - root.iter().count());
+            let height =
+                checkout_root(&self.cwd).map_or(0, |root| self.cwd.iter().count() - root.iter().count());
             let first = SavedBaseline { height, renewals: self.renewals, ..Default::default() };
             let mut notes = earlier.unwrap_or(first);
             let top = self.top(&notes);

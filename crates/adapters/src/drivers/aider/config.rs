@@ -6,8 +6,8 @@ use laneway_core::model::Vars;
 use serde_json::Value;
 
 use crate::{
-    drivers::settings::{strings, top_of, yaml},
-    paths,
+    drivers::settings::{strings, yaml},
+    paths::{self, top_of},
 };
 
 pub const NAME: &str = ".aider.conf.yml";

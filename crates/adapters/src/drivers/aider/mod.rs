@@ -25,12 +25,11 @@ use super::{
     command::{CommandWorker, Invocation, PerTurnProgram},
     endpoint_vars, named_models,
     program_query::ProgramQuery,
-    settings::top_of,
     trust, words,
 };
 use crate::{
     os_sandbox::OsSandbox,
-    paths::{self, entries},
+    paths::{self, entries, top_of},
 };
 
 pub const DRIVER: BuiltIn = BuiltIn {
@@ -145,7 +144,7 @@ fn arguments(call: &Invocation<'_>, configs: &Configs, history: &Path, log: &Pat
         files.extend(read.map(|file| ("read", file)));
     }
     // Below a repository's root, or in a linked worktree, git would have to write outside the directory.
-    if !turn.cwd.join(".git").is_dir() {
+    if !turn.cwd.join(".git/HEAD").exists() {
         args.push("--no-git".into());
         files.extend(mentioned_files(turn).into_iter().map(|file| ("file", file)));
     }

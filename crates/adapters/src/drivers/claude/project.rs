@@ -21,6 +21,7 @@ use crate::{
     drivers::{
         settings, trust, vendor_sandbox::main_checkout, warm::StartContext, worker_files::WorkerFiles,
     },
+    paths::top_of,
     toolchains::read_text,
 };
 
@@ -65,7 +66,7 @@ pub struct StartOptions {
 
 pub fn start_options(start: &StartContext<'_>, files: &WorkerFiles) -> Result<StartOptions, Failure> {
     let StartContext { launch, turn, link, .. } = start;
-    let top = settings::top_of(&turn.cwd);
+    let top = top_of(&turn.cwd);
     let read = |directory: &Path| [SHARED, LOCAL].map(|name| read_settings(&directory.join(name), start));
     let own = read(&turn.cwd);
     // It reads no settings above its directory, whose files a person would be asked about and a worker is not.

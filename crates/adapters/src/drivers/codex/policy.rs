@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::project::{RULES, ThreadSettings};
 use crate::{
-    drivers::{settings::top_of, shell_start, vendor_sandbox, warm::StartContext, worker_files::WorkerFiles},
+    drivers::{shell_start, vendor_sandbox, warm::StartContext, worker_files::WorkerFiles},
     paths, toolchains,
 };
 
@@ -68,7 +68,7 @@ pub fn confine(
         profile["filesystem"][&*files.write("denied", "")?.to_string_lossy()] = "deny".into();
     }
     // It reads `AGENTS.md` inside a sandbox that denies files, and would take the placeholder `.git` for the top.
-    let (cwd, top) = (&start.turn.cwd, top_of(&start.turn.cwd));
+    let (cwd, top) = (&start.turn.cwd, paths::top_of(&start.turn.cwd));
     if cfg!(unix) && top != cwd && config["project_root_markers"] == json!([".git"]) {
         // This path leads to `.git` from the top, and to nothing from anywhere else.
         let to_root = top.iter().skip(1).map(|_| "..").collect::<Vec<_>>().join("/");

@@ -10,10 +10,12 @@ use laneway_core::{Failure, ports::driver::Launch};
 use serde_json::{Value, json};
 
 use super::call;
-use crate::drivers::{
-    settings::top_of,
-    trust,
-    warm::{JsonPipe, StartContext},
+use crate::{
+    drivers::{
+        trust,
+        warm::{JsonPipe, StartContext},
+    },
+    paths::top_of,
 };
 
 /// The parts of a project that only a trusted worker loads.

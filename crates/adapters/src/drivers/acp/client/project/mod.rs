@@ -18,12 +18,12 @@ use laneway_core::{Authority, Failure, FailureKind, base::text, model::Vars};
 use super::agent::{KnownAgent, ProjectSettingsFiles};
 use crate::{
     drivers::{
-        settings::{json, strings, top_of},
+        settings::{json, strings},
         trust,
         warm::StartContext,
         worker_files::WorkerFiles,
     },
-    paths::{self, path_from},
+    paths::{self, path_from, top_of},
 };
 
 /// What a project adds to an agent's start.
