@@ -4,7 +4,7 @@ use std::{fs, os::unix::net::UnixListener};
 
 use serde_json::json;
 
-use crate::rig::{CODEX, Product, Rig, answer, assert_has, assert_mentions, names};
+use crate::rig::{CLAUDE, CODEX, LONG_COMMAND, Product, Rig, answer, assert_has, assert_mentions, names};
 
 for_both!(
     a_link_in_the_place_of_out_opens_nothing,
@@ -68,4 +68,18 @@ fn codex_patches_its_out_together_with_what_is_allowed_and_with_nothing_else() {
         let job = rig.run_with(&["--allow-write", allowed.to_str().unwrap()], &task);
         assert_eq!(file.exists(), is_written, "{job:#}");
     }
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_worker_that_ends_leaves_the_placeholders_of_anothers_command_in_place() {
+    let rig = Rig::new(CODEX);
+    let on_claude = || rig.json(&["run", "--lane", CLAUDE, "--new-session", "@@say hello"]);
+    let first = on_claude();
+    let id = rig.submit(&format!("{LONG_COMMAND}; mkdir -p .codex; echo >.codex/config.toml"));
+    rig.wait_for_command(&id);
+    assert_ne!(on_claude()["pid"], first["pid"]);
+    rig.release();
+    assert_mentions(answer(&rig.wait(&id)), "Read-only file system");
+    assert!(!rig.path("project/.codex/config.toml").exists());
 }

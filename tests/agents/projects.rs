@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     agents::{Login, write},
-    rig::{CLAUDE, CODEX, Product, Rig, answer, assert_mentions, id},
+    rig::{CLAUDE, CODEX, Product, Rig, answer, assert_mentions, id, names},
 };
 
 for_both!(
@@ -55,6 +55,13 @@ fn project(product: Product) -> Rig {
         ("secret.txt", "the combination".into()),
     ];
     rig.check_out(&files.each_ref().map(|(name, text)| (*name, text.as_bytes())));
+    rig
+}
+
+/// Codex takes seconds to load a project's skills, since it starts a sandbox for each file that it looks for.
+fn project_without_skills(product: Product) -> Rig {
+    let rig = project(product);
+    rig.git(&["rm", "-r", ".codex/skills"]);
     rig
 }
 
@@ -171,7 +178,7 @@ fn the_config_can_trust_a_project(product: Product) {
 }
 
 fn what_a_worker_wrote_is_not_trusted(product: Product) {
-    let rig = project(product);
+    let rig = project_without_skills(product);
     configure(&rig, true);
     let file = if product == CLAUDE { ".mcp.json" } else { ".codex/config.toml" };
     let edit = format!("@@shell echo >> {file}");
@@ -357,6 +364,7 @@ fn the_sandboxes_in_which_codex_opens_its_thread_do_not_keep_a_job_from_its_out_
         workers.insert(job["pid"].as_u64().unwrap());
     }
     let seen = fs::read_to_string(rig.agents.root.join("seen")).unwrap();
+    assert_eq!(names(&rig.out_directory("ext-1")), ["report"]);
     assert_eq!((workers.len(), seen.lines().collect::<BTreeSet<_>>().len()), (1, 1), "{seen}");
 }
 
@@ -375,7 +383,7 @@ fn the_users_own_hooks_run_in_an_untrusted_project() {
 #[test]
 #[ignore = "needs the pinned tools: run scripts/test"]
 fn a_trusted_projects_codex_config_adds_nothing_to_a_jobs_authority() {
-    let rig = project(CODEX);
+    let rig = project_without_skills(CODEX);
     configure(&rig, true);
     let outside = rig.agents.directory("outside");
     rig.write("project/.codex/rules/x.rules", r#"prefix_rule(pattern=["sh", "test.sh"], decision="allow")"#);
@@ -388,5 +396,19 @@ fn a_trusted_projects_codex_config_adds_nothing_to_a_jobs_authority() {
     for authority in ["read-only", "workspace"] {
         assert_mentions(answer(&rig.run_with(&["--authority", authority], "@@shell sh test.sh")), "cut off");
         assert!(!outside.join("x").exists(), "{authority}");
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn claude_codes_trust_in_a_checkout_covers_its_linked_worktrees_however_git_names_it() {
+    let rig = project(CLAUDE);
+    configure(&rig, false);
+    trust_in_product(&rig);
+    rig.git(&["worktree", "add", "--detach", "../linked"]);
+    for pointer in [rig.read("linked/.git"), "gitdir: ../project/.git/worktrees/linked\n".into()] {
+        rig.write("linked/.git", &pointer);
+        let (marks, job) = marks_of_job(&rig, &["--cwd", "../linked"]);
+        assert!(marks.contains(&"server".to_owned()), "{pointer}: {job:#}");
     }
 }

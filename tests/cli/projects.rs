@@ -334,3 +334,31 @@ fn a_check_runs_no_bytecode_of_an_earlier_edit() {
         assert_eq!(job["verdict"], "refuted", "{job:#}");
     }
 }
+
+#[test]
+fn a_relative_directory_on_the_path_does_not_let_the_checkout_choose_laneways_git() {
+    let mut sandbox = Sandbox::new();
+    sandbox.check_out(&[("web/index.js", b"")]);
+    let (git, ran) = (sandbox.path("project/tools/git"), sandbox.path("ran"));
+    sandbox.write("project/tools/git", format!("#!/bin/sh\necho >{}\n", ran.display()));
+    fs::set_permissions(git, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.env.insert("PATH".into(), format!("tools:{}", sandbox.env["PATH"]));
+    for options in [&[][..], &["--worktree"]] {
+        let job = sandbox
+            .json(&[&["run", "--cwd", "web", "--check", "true", "$ echo >>index.js"], options].concat());
+        assert_verified(&job);
+        assert!(!ran.exists(), "{options:?}");
+    }
+}
+
+#[test]
+fn the_placeholders_of_another_workers_sandbox_are_neither_copied_nor_protected() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[(".gitignore", b".mcp.json\n"), ("tests/one", b"1\n")]);
+    sandbox.write("project/.mcp.json", "");
+    assert_verified(&checked(&sandbox, "[ ! -e .mcp.json ]", "$ echo >new"));
+
+    sandbox.write("project/tests/.bashrc", "");
+    let task = "$ rm tests/.bashrc; >tests/.profile";
+    assert_verified(&sandbox.json(&["run", "--protect", "tests", "--check", "true", "--repairs", "0", task]));
+}

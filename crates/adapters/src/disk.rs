@@ -46,6 +46,13 @@ pub(crate) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     write_atomically(path, &serde_json::to_vec(value)?)
 }
 
+/// Writes `value` as JSON for the successor of a killed process. A failure is only logged.
+pub(crate) fn save_json_unsynced(path: &Path, value: &impl Serialize) {
+    if let Err(error) = serde_json::to_vec(value).map_err(Into::into).and_then(|json| fs::write(path, json)) {
+        tracing::warn!("cannot write {}: {error}", path.display());
+    }
+}
+
 pub(crate) fn load_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
     Ok(serde_json::from_slice(&fs::read(path)?)?)
 }

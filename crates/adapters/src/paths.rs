@@ -81,11 +81,13 @@ pub(crate) fn keep_outermost(paths: &mut Vec<PathBuf>) {
 /// The top of the checkout that `directory` is in. Git's own answer can be set in the repository's config, and
 /// would move the OS sandbox.
 pub(crate) fn checkout_root(directory: &Path) -> Option<&Path> {
-    // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
-    directory.ancestors().find(|root| {
-        root.join(".git/HEAD").exists()
-            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
-    })
+    let has_pointer = |root: &Path| root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+    directory.ancestors().find(|root| has_git_directory(root) || has_pointer(root))
+}
+
+/// Whether `.git` in `directory` is a repository. Sandboxes leave an empty one where a worker may make none.
+pub(crate) fn has_git_directory(directory: &Path) -> bool {
+    directory.join(".git/HEAD").symlink_metadata().is_ok()
 }
 
 /// The top of the checkout that `directory` is in, or else `directory`.

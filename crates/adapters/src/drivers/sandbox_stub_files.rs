@@ -1,4 +1,4 @@
-//! The empty files and directories that a product's sandbox puts where settings could be, while a command runs.
+//! The empty files and directories that a product's sandbox puts where settings could be, while it runs.
 
 use std::{
     fs,
@@ -10,11 +10,12 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions},
 };
+use laneway_core::base::id::fingerprint;
 use serde::{Deserialize, Serialize};
 
 use super::vendor_sandbox::{SETTINGS, main_checkout};
 use crate::{
-    disk::load_json,
+    disk::{load_json, open_lock},
     paths::{entries, top_of},
 };
 
@@ -34,11 +35,14 @@ pub struct SandboxStubFiles {
     tops: Vec<PathBuf>,
     /// The comment around the lines that keep the user's own `git add -A` from taking them in during a turn.
     mark: Option<String>,
+    /// The file on which each worker in `cwd` has a shared lock during its turn.
+    #[serde(default)]
+    turn_lock: PathBuf,
 }
 
 impl SandboxStubFiles {
     /// A sandbox also guards the directories above `cwd` that are `writable`.
-    pub fn snapshot(cwd: &Path, writable: &[PathBuf]) -> Self {
+    pub fn snapshot(home: &Path, cwd: &Path, writable: &[PathBuf]) -> Self {
         let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
         let is_writable = |directory: &&Path| writable.iter().any(|it| directory.starts_with(it));
         let mut above: Vec<_> = cwd.ancestors().skip(1).take_while(is_writable).collect();
@@ -49,7 +53,8 @@ impl SandboxStubFiles {
         let tops = above.pop().map(Path::to_owned).into_iter().chain(main_checkout(cwd)).collect();
         let between = above.iter().map(|directory| directory.join(".claude")).filter(is_missing).collect();
         let in_claude_before = entries(&cwd.join(".claude")).collect();
-        Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops, mark: None }
+        let turn_lock = home.join("run").join(fingerprint([cwd.as_os_str().as_encoded_bytes()]) + ".turn");
+        Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops, mark: None, turn_lock }
     }
 
     /// For a sandbox whose placeholders are files, which git would see.
@@ -59,7 +64,8 @@ impl SandboxStubFiles {
         Self { mark: Some(mark), ..self }
     }
 
-    pub fn begin_turn(&self) {
+    /// Gives a lock that keeps other workers from removing placeholders here.
+    pub fn begin_turn(&self) -> Option<fs::File> {
         if let Some(mark) = &self.mark {
             let add = |text: &str| [text, mark, &patterns(&self.cwd, &[]), mark].concat();
             let _ = edit_excludes(top_of(&self.cwd), add);
@@ -68,18 +74,12 @@ impl SandboxStubFiles {
         for path in &self.between {
             let _ = fs::File::create_new(path);
         }
+        open_lock(&self.turn_lock).ok().filter(|lock| lock.lock_shared().is_ok())
     }
 
     /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
     pub fn record_path(home: &Path, tag: &str) -> PathBuf {
         home.join("run").join(format!("{tag}.placeholders"))
-    }
-
-    pub fn save(&self, record: &Path) {
-        let saved = serde_json::to_vec(self).map_err(Into::into).and_then(|it| fs::write(record, it));
-        if let Err(error) = saved {
-            tracing::debug!(?record, %error, "placeholders would outlast a crash");
-        }
     }
 
     /// Removes those of a worker whose keeper died. Its commands must have ended.
@@ -112,8 +112,13 @@ impl SandboxStubFiles {
         self.candidates().any(|path| is_empty(&path))
     }
 
-    /// Removes those of a killed worker. Each guards its path for as long as a command still runs.
+    /// Removes those of a killed worker. Each guards its path for as long as a command still runs, so they are left
+    /// to another worker that has a turn in the directory.
     pub fn remove(&self) {
+        let lock = open_lock(&self.turn_lock);
+        if lock.as_ref().is_ok_and(|lock| lock.try_lock().is_err()) {
+            return;
+        }
         for path in self.candidates().filter(|path| is_empty(path)) {
             if let Err(error) = fs::remove_dir(&path).or_else(|_| fs::remove_file(&path)) {
                 tracing::debug!(?path, %error, "a placeholder stays");
@@ -134,12 +139,14 @@ impl SandboxStubFiles {
 /// Git's patterns for the placeholders that a sandbox may put in `cwd` and above it, and for `more` names there.
 pub fn patterns(cwd: &Path, more: &[&str]) -> String {
     let top = top_of(cwd);
+    // What is empty may be another worker's placeholder.
+    let is_unused = |path: &Path| !path.exists() || is_empty(path);
     let mut patterns = String::from("\n");
     for (directory, inner) in cwd.ancestors().filter_map(|it| Some((it, it.strip_prefix(top).ok()?))) {
         let escape = |c: char| if c == '/' || c.is_alphanumeric() { c.into() } else { format!("\\{c}") };
         let start: String =
             Path::new("/").join(inner).join("").to_string_lossy().chars().map(escape).collect();
-        let missing = SETTINGS.into_iter().filter(|name| !directory.join(name).exists());
+        let missing = SETTINGS.into_iter().filter(|name| is_unused(&directory.join(name)));
         // A real directory of such a name stays in sight, and an empty one is nothing to git.
         patterns.extend(missing.map(|name| format!("{start}{name}\n!{start}{name}/\n")));
         patterns.extend(more.iter().map(|name| format!("{start}{name}\n")));
@@ -147,7 +154,7 @@ pub fn patterns(cwd: &Path, more: &[&str]) -> String {
     patterns
 }
 
-/// Whether `name`, in the directory `top`, looks like what a sandbox leaves while a command runs.
+/// Whether `name`, in the directory `top`, looks like a sandbox's placeholder.
 pub fn is_placeholder(top: &Path, name: &Path) -> bool {
     name.iter().any(|part| SETTINGS.iter().any(|setting| part == *setting)) && is_empty(&top.join(name))
 }

@@ -16,7 +16,7 @@ use laneway_core::{
 use super::warm::StartContext;
 use crate::paths::{entries, resolve, top_of};
 
-/// Settings through which a file could make some later program run a command. While a sandboxed command
+/// Settings through which a file could make some later program run a command. While a sandbox
 /// runs, an empty placeholder stands in for each that does not exist.
 pub const SETTINGS: [&str; 17] = [
     ".agents",
@@ -107,7 +107,8 @@ pub fn main_checkout(cwd: &Path) -> Option<PathBuf> {
     let git = top_of(cwd).join(".git");
     let text = if git.is_file() { fs::read_to_string(git).ok()? } else { return None };
     let (checkout, _name) = text.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
-    Some(checkout.into())
+    // Git can be set to write a relative path there.
+    resolve(&top_of(cwd).join(checkout))
 }
 
 #[cfg(test)]

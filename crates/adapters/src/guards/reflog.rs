@@ -3,13 +3,12 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
 use laneway_core::model::Vars;
 
 use super::{files::FileContent, settings::is_in_git_directory};
-use crate::{os, paths};
+use crate::{os::run_git, paths};
 
 /// How the log's message starts where `HEAD` moved to what had been committed before. A new worktree's has none.
 const NO_NEW_WORK: [&str; 6] = ["checkout", "clone", "merge", "pull", "rebase", "reset"];
@@ -84,14 +83,4 @@ fn is_same(file: Option<&FileContent>, blob: Option<Vec<u8>>) -> bool {
         (None, None) => true,
         _ => false,
     }
-}
-
-/// What git prints in `top`, if it succeeds. The repository may be a job's, so `args` must run nothing that a config
-/// names.
-pub(super) fn run_git(top: &Path, args: &[&str], env: &Vars) -> Option<Vec<u8>> {
-    let mut git = os::command(&paths::on_path("git".as_ref(), env)?, env).into_std();
-    // A partial clone would fetch what it lacks.
-    git.env("GIT_ALLOW_PROTOCOL", "").args(["-c", "core.fsmonitor=false"]).args(args);
-    let output = git.current_dir(top).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then_some(output.stdout)
 }

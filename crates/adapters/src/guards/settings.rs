@@ -12,7 +12,7 @@ use laneway_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{files::MissingPaths, git_config, named_paths, reflog};
+use super::{files::MissingPaths, git_config, named_paths};
 use crate::{
     drivers, os,
     paths::{self, dir_entries, entries, top_of},
@@ -162,7 +162,7 @@ impl WritablePaths {
     /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
     pub(super) fn of_submodules(&self) -> BTreeSet<SettingsPath> {
         let (mut search, top) = (SettingsSearch::new(self, LinkPolicy::Stop), top_of(&self.cwd));
-        let listing = reflog::run_git(top, &["ls-files", "--stage", "-z"], &self.env).unwrap_or_default();
+        let listing = os::run_git(top, &["ls-files", "--stage", "-z"], &self.env).unwrap_or_default();
         for entry in listing.split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 ")) {
             let name = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or_default();
             if let Ok(directory) = dunce::canonicalize(top.join(os::files::path_of(name))) {

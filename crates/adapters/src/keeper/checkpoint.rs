@@ -13,7 +13,7 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::{blocking, load_json, save_json},
+    disk::{blocking, load_json, save_json, save_json_unsynced},
     logs::LogFiles,
 };
 
@@ -48,7 +48,7 @@ impl Checkpoint {
     }
 
     pub fn save_out_dir(&self, out_dir: &Path) {
-        write(&self.log.with_extension(OUT_DIR_EXT), &out_dir);
+        save_json_unsynced(&self.log.with_extension(OUT_DIR_EXT), &out_dir);
     }
 
     pub fn out_dir(&self) -> Option<PathBuf> {
@@ -60,7 +60,7 @@ impl Checkpoint {
         let (path, env) = (self.log.with_extension(TURN_EXT), &mut turn.spec.env);
         env.vars.0.retain(|name, _| !env.secrets.contains(name));
         if turn.spec.plan.is_none() {
-            return write(&path, &turn);
+            return save_json_unsynced(&path, &turn);
         }
         if let Ok(Err(error)) = blocking(move || save_json(&path, &turn)).await {
             tracing::warn!("the answer would not survive a crash during its checks: {error}");
@@ -81,11 +81,5 @@ impl Checkpoint {
         for extension in [OUT_DIR_EXT, TURN_EXT, ADDED_FILES_EXT] {
             let _ = fs::remove_file(self.log.with_extension(extension));
         }
-    }
-}
-
-fn write(path: &Path, value: &impl Serialize) {
-    if let Err(error) = serde_json::to_vec(value).map_err(Into::into).and_then(|json| fs::write(path, json)) {
-        tracing::warn!("cannot write {}: {error}", path.display());
     }
 }

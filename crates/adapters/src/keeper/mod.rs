@@ -202,8 +202,8 @@ impl Keeper {
             };
             checkpoint.save_turn(turn).await;
         }
-        // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
-        // go on running in a worktree while that is checked, or once it is another job's.
+        // Whatever went wrong, the next job gets a clean process, and this one leaves none behind and has its `out/`
+        // back. Nor may anything go on running in a worktree while that is checked, or once it is another job's.
         let has_worktree = attempt.workdir_spec.as_ref().is_some_and(|it| it.worktree.is_some());
         if end.ending != Ending::Answered || has_worktree {
             self.end_worker().await;

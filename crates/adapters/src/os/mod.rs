@@ -18,7 +18,10 @@ pub(crate) mod files;
 mod platform;
 mod stamp;
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use laneway_core::model::Vars;
 use tokio::process::Command;
@@ -47,7 +50,7 @@ pub(crate) enum Mount {
 }
 
 /// A command that runs `program` with exactly `env`.
-pub fn command(program: &std::path::Path, env: &Vars) -> Command {
+pub fn command(program: &Path, env: &Vars) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(&env.0);
     command
@@ -58,4 +61,14 @@ pub(crate) fn shell(line: &str, env: &Vars) -> Command {
     let mut command = command(SHELL.as_ref(), env);
     pass_to_shell(&mut command, line);
     command
+}
+
+/// What git prints in `top`, if it succeeds. The repository may be a job's, so `args` must run nothing that a config
+/// names.
+pub(crate) fn run_git(top: &Path, args: &[&str], env: &Vars) -> Option<Vec<u8>> {
+    let mut git = command(&crate::paths::on_path("git".as_ref(), env)?, env).into_std();
+    // A partial clone would fetch what it lacks.
+    git.env("GIT_ALLOW_PROTOCOL", "").args(["-c", "core.fsmonitor=false"]).args(args);
+    let output = git.current_dir(top).stdin(Stdio::null()).output().ok()?;
+    output.status.success().then_some(output.stdout)
 }

@@ -1,12 +1,12 @@
 //! The build output that a job in a sub-directory of the user's checkout may write outside that directory.
 
-use std::{
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::path::{Path, PathBuf};
 
 use super::{Context, JobDirs, TABLE, TableSection, cargo, section, tool_dir::ToolDir};
-use crate::paths::{entries, keep_outermost};
+use crate::{
+    os::run_git,
+    paths::{entries, keep_outermost},
+};
 
 static OUTPUTS: TableSection = TableSection::new(|| section(TABLE, "outputs"));
 /// Tools' directories of installed packages.
@@ -80,11 +80,9 @@ fn above<'a>(context: &'a Context<'_>, file_name: &'static str) -> impl Iterator
 fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
     let top = &*context.dirs.top;
     let is_kept = |name: &str| !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG");
-    let mut git = Command::new("git");
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
-    git.args(["--others", "--ignored", "--directory", "--exclude-standard"]);
-    git.env_clear().envs(context.user.env.0.iter().filter(|(name, _)| is_kept(name)));
-    let Ok(listing) = git.current_dir(top).stdin(Stdio::null()).output() else { return Vec::new() };
+    let env = context.user.env.0.iter().filter(|(name, _)| is_kept(name)).collect();
+    let args = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard"];
+    let Some(listing) = run_git(top, &args, &env) else { return Vec::new() };
 
     let workspaces: Vec<_> = WORKSPACES.iter().flat_map(|file_name| above(context, file_name)).collect();
     let is_output = |directory: &&str| {
@@ -98,7 +96,7 @@ fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
             && (is_above || workspaces.iter().any(|workspace| path.starts_with(workspace)))
             && (OUTPUTS.contains(&name) || !name.starts_with('.') && has_cache_tag(&path))
     };
-    let listing = String::from_utf8_lossy(&listing.stdout);
+    let listing = String::from_utf8_lossy(&listing);
     let directories = listing.split('\0').filter_map(|path| path.strip_suffix('/'));
     directories.filter(is_output).map(|directory| top.join(directory)).collect()
 }

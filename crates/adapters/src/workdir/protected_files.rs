@@ -19,6 +19,7 @@ use sha2::{Digest, Sha256};
 use super::{file_kind::NEVER_SOURCE, git::lossy, job_workdir::JobWorkdir};
 use crate::{
     disk::{blocking, load_json, save_json},
+    drivers::is_placeholder,
     home::Home,
     logs::LogFiles,
     paths::checkout_root,
@@ -154,6 +155,7 @@ impl Baseline {
                 (!found.is_none()).then(|| found.is_ignore())
             };
             NEVER_SOURCE.iter().chain(&[".git"]).any(|name| path.ends_with(name))
+                || is_placeholder(top, path)
                 || path.ancestors().skip(1).find_map(verdict) == Some(true)
         };
         let mut digests = BTreeMap::new();

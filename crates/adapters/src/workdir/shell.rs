@@ -93,8 +93,9 @@ impl<'a> Shell<'a> {
         writable.push(workdir.spec.out_dir.clone());
 
         // The products' own sandboxes keep a worker from adding a hook, and so must what runs its code.
-        let git = Some(workdir.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
-        let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
+        let git = paths::has_git_directory(&workdir.cwd).then(|| workdir.cwd.join(".git"));
+        let git = git
+            .filter(|git| authority < Authority::Full && !writable.iter().any(|path| path.starts_with(git)));
         let roots = [&writable[..], std::slice::from_ref(&workdir.cwd)].concat();
         let jobs = guards::read_only_job_dirs(&workdir.spec.out_dir, &roots, &env);
         let frozen = [workdir.watch.frozen(), git.as_slice(), &jobs].concat();

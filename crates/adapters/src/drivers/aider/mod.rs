@@ -144,7 +144,7 @@ fn arguments(call: &Invocation<'_>, configs: &Configs, history: &Path, log: &Pat
         files.extend(read.map(|file| ("read", file)));
     }
     // Below a repository's root, or in a linked worktree, git would have to write outside the directory.
-    if !turn.cwd.join(".git/HEAD").exists() {
+    if !paths::has_git_directory(&turn.cwd) {
         args.push("--no-git".into());
         files.extend(mentioned_files(turn).into_iter().map(|file| ("file", file)));
     }

@@ -83,7 +83,7 @@ async fn approved_hooks(pipe: &mut JsonPipe, cwd: &Path) -> Value {
     Value::Object(hooks.filter(|hook| hook["source"] == "project").filter_map(approval).collect())
 }
 
-/// A directory that belongs to no repository.
+/// A directory that belongs to no repository, as Codex sees it: any `.git` counts.
 pub fn neutral_directory(home: &Path) -> &Path {
     let repository = home.ancestors().filter(|directory| directory.join(".git").exists()).last();
     repository.and_then(Path::parent).unwrap_or(home).ancestors().find(|it| it.is_dir()).unwrap_or(home)

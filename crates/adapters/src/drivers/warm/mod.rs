@@ -40,7 +40,7 @@ use super::{
     process::{LeftoverProcesses, warn_if_cut},
     sandbox_stub_files::SandboxStubFiles,
 };
-use crate::os::tree;
+use crate::{disk::save_json_unsynced, os::tree};
 
 /// How long a product gets to end a turn, and then again to exit. The keeper waits two seconds in all.
 const GRACE: Duration = Duration::from_millis(800);
@@ -231,7 +231,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let launch = &self.launch;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
-        let mut placeholders = SandboxStubFiles::snapshot(&turn.cwd, &launch.writable);
+        let mut placeholders = SandboxStubFiles::snapshot(&launch.home, &turn.cwd, &launch.writable);
         if D::HIDES_PLACEHOLDERS_FROM_GIT && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
@@ -333,11 +333,11 @@ impl<D: WarmProtocol> WarmProcess<D> {
         let mut io = TurnIo::new(link, name);
         let mut protocol = match self.protocol.begin(turn, &mut io) {
             Ok(protocol) => protocol,
-            Err(failure) => return (failure.into(), true),
+            Err(failure) => return (failure.into(), false),
         };
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
-        self.guard.placeholders.begin_turn();
+        let _turn_lock = self.guard.placeholders.begin_turn();
 
         follow(&mut protocol, pipe, &mut io, turn.timeout).await;
         let is_over = protocol.is_over();
@@ -381,7 +381,7 @@ impl StubFilesGuard {
     fn new(home: &Path, placeholders: SandboxStubFiles, tag: Option<String>) -> Self {
         let record = tag.as_ref().map(|tag| SandboxStubFiles::record_path(home, tag));
         if let Some(record) = &record {
-            placeholders.save(record);
+            save_json_unsynced(record, &placeholders);
         }
         Self { placeholders, tag, record }
     }
@@ -391,7 +391,7 @@ impl Drop for StubFilesGuard {
     fn drop(&mut self) {
         self.placeholders.end_turn();
         if self.placeholders.any_left() {
-            // This blocks, but only after a kill, and the command must be gone before its guards are.
+            // This blocks, but is rare, and a command must be gone before its guards are.
             if let Some(tag) = &self.tag {
                 tree::kill_tagged_blocking(tag);
             }

@@ -14,6 +14,7 @@ use std::{
 use laneway_core::base::layout;
 
 use crate::{
+    drivers::vendor_sandbox::SETTINGS,
     os,
     paths::{self, has_real_parent, is_real_directory},
 };
@@ -74,7 +75,7 @@ impl StableOutDir {
         }
         Self::restore_job_out_dir(&out);
         if !self.is_free() || !is_real_directory(&out) {
-            return Err(io::ErrorKind::NotADirectory.into());
+            return Err(io::Error::other("it is no directory, or its place in the sandbox is taken"));
         }
         fs::rename(&out, &self.path)?;
         os::files::symlink(Path::new(UP_TO_LANE).join(target), &out)
@@ -102,6 +103,10 @@ impl StableOutDir {
             fs::remove_file(&out)?;
             if !is_real_directory(&lent) {
                 return fs::create_dir(out);
+            }
+            // A sandbox that was killed has left its placeholders.
+            for name in SETTINGS {
+                let _ = fs::remove_dir(lent.join(name));
             }
             fs::rename(lent, &out).inspect_err(|_| drop(os::files::symlink(&target, &out)))
         };

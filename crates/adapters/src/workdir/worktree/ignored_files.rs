@@ -8,7 +8,10 @@ use std::{
 use laneway_core::base::limits;
 
 use super::mirror::CopyRule;
-use crate::workdir::file_kind::{CARGO_TARGET_FILE, FileKind, is_dependencies, kind_of};
+use crate::{
+    drivers::is_placeholder,
+    workdir::file_kind::{CARGO_TARGET_FILE, FileKind, is_dependencies, kind_of},
+};
 
 /// What copying any file costs, in bytes. It keeps a million tiny files from passing for small.
 const FILE_COST: u64 = 16 << 10;
@@ -26,7 +29,9 @@ pub(super) fn rules(
     let is_ignored = |name: &&PathBuf| ignored.iter().any(|outer| name.starts_with(outer));
     let left_out = omitted.iter().filter(is_ignored).chain(private);
     let mut rules: HashMap<_, _> = left_out.map(|name| (name.clone(), CopyRule::LeftOut)).collect();
-    let is_unwanted = |name: &PathBuf| omitted.iter().chain(private).any(|outer| name.starts_with(outer));
+    let is_unwanted = |name: &PathBuf| {
+        omitted.iter().chain(private).any(|outer| name.starts_with(outer)) || is_placeholder(root, name)
+    };
     let (unwanted, wanted): (Vec<_>, Vec<_>) = ignored.into_iter().partition(is_unwanted);
     let mut sized: Vec<_> = wanted.into_iter().map(|name| (size(root, &name, &rules), name)).collect();
     rules.extend(unwanted.into_iter().map(|name| (name, CopyRule::LeftOut)));
