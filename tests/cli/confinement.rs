@@ -42,7 +42,7 @@ fn a_workers_shell_can_neither_submit_nor_approve_wherever_the_home_is() {
         let mut sandbox = Sandbox::new();
         let home = sandbox.path("").join(home);
         fs::create_dir_all(&home).unwrap();
-        fs::rename(sandbox.path("home/config.json"), home.join("config.json")).unwrap();
+        fs::write(home.join("config.json"), sandbox.read("home/config.json")).unwrap();
         sandbox.env.insert("LANEWAY_HOME".into(), home.display().to_string());
 
         sandbox.text(&["daemon", "start"]);
