@@ -110,9 +110,14 @@ impl DaemonClient {
         }
     }
 
-    pub async fn send_if_running<M: Method>(&self, method: M) -> CommandResult<Option<M::Output>> {
+    /// Sends a request once, and starts no daemon for it.
+    pub async fn send_if_running<M: Method>(
+        &self,
+        method: M,
+        wake_no_jobs: bool,
+    ) -> CommandResult<Option<M::Output>> {
         let Some((lines, _)) = self.find().await.map_err(cannot_reach_daemon)? else { return Ok(None) };
-        match self.greet(lines, M::METHOD != Status::METHOD).await?.call(&method, Envelope::default()).await {
+        match self.greet(lines, wake_no_jobs).await?.call(&method, Envelope::default()).await {
             Err(CallError::Lost) => Ok(None),
             answer => answer.map(Some).map_err(CommandError::Call),
         }
@@ -185,7 +190,7 @@ impl DaemonClient {
 
 impl Cli {
     pub(super) async fn daemon_status(self) -> CommandResult {
-        self.print_status(self.daemon.send_if_running(Status {}).await?.as_ref())
+        self.print_status(self.daemon.send_if_running(Status {}, false).await?.as_ref())
     }
 
     pub(super) async fn start_daemon(mut self) -> CommandResult {

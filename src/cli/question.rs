@@ -19,7 +19,7 @@ use tokio::sync::{
     mpsc::{UnboundedReceiver, unbounded_channel},
 };
 
-use super::{Cli, CommandError, CommandResult, render};
+use super::{Cli, CommandError, CommandResult};
 
 /// Lines that come this soon were typed ahead, by someone who had not seen the question.
 const TYPED_AHEAD: Duration = Duration::from_millis(100);
@@ -42,7 +42,7 @@ impl Cli {
             }
             seen = now.question;
             let Some(asked) = &seen else { continue };
-            let wait = laneway_core::base::time::duration_text(asked.until.since(render::now()));
+            let wait = laneway_core::base::time::duration_text(asked.until.since(laneway_adapters::now()));
             let question = format!("{job} asks, and waits {wait} for an answer:\n\n{}\n", asked.text.trim());
             if can_prompt {
                 let mut keyboard = KEYBOARD.lock().await;

@@ -3,10 +3,10 @@
 use std::{path::Path, time::Duration};
 
 use comfy_table::{ContentArrangement, Table, presets};
-use laneway_adapters::SystemClock;
+use laneway_adapters::now;
 use laneway_binding::describe::{self, or_dash};
 use laneway_core::{
-    Entry, Event, FailureKind, Status, Timestamp,
+    Entry, Event, FailureKind, Status,
     api::{CheckResults, Pruned},
     base::{
         limits,
@@ -14,7 +14,6 @@ use laneway_core::{
         time::duration_text,
     },
     model::{Ending, Evidence, Verdict, WorktreeState, check},
-    ports::Clock,
     rules::DailyStats,
     view::{JobView, LaneView, ModelList, ProductStatus, QuotaView, TierView},
 };
@@ -286,8 +285,4 @@ pub(super) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item 
         column.set_padding((0, 2));
     }
     table.trim_fmt()
-}
-
-pub(super) fn now() -> Timestamp {
-    SystemClock.now()
 }

@@ -64,8 +64,9 @@ impl Notices {
             (ids, texts) = state.unread.drain(..state.unread.len().min(PER_REPLY)).unzip::<_, _, Vec<_>, _>();
             ids.extend(covered_notice);
             state.outgoing.insert(request, ids);
-            let more = format!("[laneway] {} more notices come with your next call.", state.unread.len());
-            texts.extend((!state.unread.is_empty()).then_some(more));
+            if let more @ 1.. = state.unread.len() {
+                texts.push(format!("[laneway] {more} more notices come with your next call."));
+            }
         });
         texts
     }

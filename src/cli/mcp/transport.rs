@@ -32,7 +32,13 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for AckingTransport<T> {
             _ => None,
         };
         let (written, session) = (self.inner.send(message), Arc::clone(&self.session));
-        async move { written.await.map(|()| request.iter().for_each(|id| session.notices.sent(id))) }
+        async move {
+            written.await?;
+            if let Some(id) = request {
+                session.notices.sent(&id);
+            }
+            Ok(())
+        }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
@@ -45,7 +51,9 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for AckingTransport<T> {
     async fn close(&mut self) -> Result<(), T::Error> {
         let Session { caller, notices, .. } = &*self.session;
         let read = ConfirmNotices { session: caller.id.clone(), notices: notices.read_ids() };
-        let _ = timeout(Duration::from_secs(3), self.session.daemon().send_if_running(read)).await;
+        if !read.notices.is_empty() {
+            let _ = timeout(Duration::from_secs(3), self.session.daemon().send_if_running(read, true)).await;
+        }
         self.inner.close().await
     }
 }

@@ -107,7 +107,7 @@ impl ReadHandler for GetQuota {
             let (_, reading) = products.account(product, &env.for_product(product))?;
             Ok(QuotaView::new(product.id.clone(), lane.cloned(), reading, call.shared.clock.now()))
         };
-        let lanes = config.lane_products().map(|(lane, product)| (Some(lane), product));
+        let lanes = config.lane_products.iter().map(|(lane, product)| (Some(lane), product));
         let products = call.shown_products(&config).into_iter().map(|product| (None, product));
         products.chain(lanes).map(view).collect()
     }

@@ -62,7 +62,7 @@ pub fn paths_in_secrets(env: &Vars) -> impl Iterator<Item = String> {
 /// settings move, and what the variables name that are withheld from `env`.
 pub fn credentials_not_in_env(config: &Config, env: &Vars) -> Vec<String> {
     let mut paths: Vec<_> = paths_in_secrets(env).collect();
-    for product in config.products.iter().chain(config.lane_products().map(|(_, product)| product)) {
+    for product in config.products.iter().chain(config.lane_products.values()) {
         paths.extend(product.traits.key_file.clone());
         if !product.env.0.is_empty() {
             let movable = templates().filter(|template| variable_of(template).is_some());

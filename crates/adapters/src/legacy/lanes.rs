@@ -177,8 +177,5 @@ impl ImportPlan<'_> {
 
 /// The path without links that a directory has, or will have once it is made.
 pub(super) fn real_path(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
-        Some((parent, name)) => real_path(parent).join(name),
-        None => path.to_owned(),
-    })
+    paths::resolve(path).unwrap_or_else(|| path.to_owned())
 }

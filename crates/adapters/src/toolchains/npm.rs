@@ -12,7 +12,7 @@ pub fn set_up(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, .. } = context;
     env.set("npm_config_cache", caches.join(CACHE));
     for project in context.projects.with("package-lock.json") {
-        let configured = || read::setting(&user.path_or("npm_config_userconfig", ".npmrc"), "cache");
+        let configured = || read::setting(&user.npmrc(), "cache");
         let theirs = user.path("npm_config_cache").or_else(|| Some(user.expand(&configured()?)));
         let theirs = theirs.unwrap_or_else(|| user.home.join(".npm"));
         for tarball in read::text(&project.join("package-lock.json")).split('"').filter_map(content_path) {

@@ -3,13 +3,14 @@
 use std::{
     fs,
     io::{self, Write},
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions},
 };
+use laneway_core::model::check::is_inner_path;
 use walkdir::DirEntry;
 
 use crate::os;
@@ -74,7 +75,8 @@ impl ToolDir {
     /// Makes `name` a link to `original`, if that exists and the tool has nothing of its own there.
     pub fn link(&self, original: &Path, name: &Path) {
         let has_own = self.dir.symlink_metadata(name).is_ok_and(|it| !it.is_symlink());
-        if stays_inside(name) && !has_own {
+        // A name can come from a lock file, and is joined to the user's directory as well as to ours.
+        if is_inner_path(name) && !has_own {
             self.force_link(original, name);
         }
     }
@@ -93,7 +95,7 @@ impl ToolDir {
 
     /// Copies the file `original` to `name`, unless that is newer.
     pub fn copy(&self, original: &Path, name: &Path) {
-        let theirs = fs::metadata(original).ok().filter(|it| it.is_file() && stays_inside(name));
+        let theirs = fs::metadata(original).ok().filter(|it| it.is_file() && is_inner_path(name));
         if let Some(theirs) = theirs.filter(|_| !self.is_as_new_as(original, name)) {
             let fill = |file: &mut fs::File| io::copy(&mut fs::File::open(original)?, file).map(drop);
             self.replace(name, Some(theirs.permissions()), fill);
@@ -186,9 +188,4 @@ impl ToolDir {
 
 fn draft_beside(name: &Path) -> PathBuf {
     name.with_file_name(format!(".laneway-{}", uuid::Uuid::new_v4()))
-}
-
-/// A name can come from a lock file, and is joined to the user's directory as well as to ours.
-fn stays_inside(name: &Path) -> bool {
-    name.components().all(|part| matches!(part, Component::Normal(_)))
 }

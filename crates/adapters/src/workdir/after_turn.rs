@@ -10,7 +10,7 @@ use std::{
 use futures_util::future::OptionFuture;
 use laneway_core::{
     Error, Event, Result,
-    base::text::listed,
+    base::text::listed_up_to,
     model::{Check, Evidence, Project, RecordedDiff, WorkdirResults, WorkdirSpec, check},
 };
 
@@ -136,7 +136,7 @@ impl<'a> AfterTurnWork<'a> {
     async fn record_diff(&mut self) -> Result<Option<RecordedDiff>> {
         self.rescan().await?;
         if let Some(scan) = self.scan.take().transpose()? {
-            let names = listed(scan.work_outside_diff().take(MAX_NAMED).map(|name| name.display()));
+            let names = listed_up_to(MAX_NAMED, scan.work_outside_diff().map(|name| name.display()));
             if !names.is_empty() {
                 let reason = "since git ignores them, they are another repository's, or they are too large";
                 self.findings.warnings.push(format!("not in the diff, {reason}: {names}"));
@@ -197,7 +197,7 @@ impl<'a> AfterTurnWork<'a> {
             runs.push(run(check, "").await);
         }
         let unapplied =
-            aside.map(|aside| listed(aside.names.iter().take(MAX_NAMED).map(|name| name.display())));
+            aside.map(|aside| listed_up_to(MAX_NAMED, aside.names.iter().map(|name| name.display())));
 
         // A check must not pass the second time for what it has written itself. A failure here shows again in `rescan`.
         let runs_again = unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed);

@@ -8,7 +8,7 @@ use std::{
 
 use laneway_core::{
     Authority, Error, Result,
-    base::{id::fingerprint, layout, limits, text::listed},
+    base::{id::fingerprint, layout, limits, text::listed_up_to},
     model::{CapturedFiles, RecordedDiff, Snapshot, WorkdirSpec},
 };
 use serde::{Deserialize, Serialize};
@@ -110,9 +110,9 @@ impl<'a> InPlace<'a> {
         let root = &self.checkout.root;
         let changed = start.large.iter().filter(|(name, stamp)| FileStamp::at(&root.join(name)) != *stamp);
         missing.extend(changed.map(|(name, _)| name.clone()));
-        missing.truncate(limits::NAMED_FILES);
+        let names = listed_up_to(limits::NAMED_FILES, missing);
         let text = "too large for the diff, so `undo` leaves them as they are";
-        let warning = (!missing.is_empty()).then(|| format!("{text}: {}", listed(missing)));
+        let warning = (!names.is_empty()).then(|| format!("{text}: {names}"));
         Ok((recording, Vec::from_iter(warning)))
     }
 

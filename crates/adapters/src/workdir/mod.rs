@@ -19,10 +19,7 @@ pub(crate) mod transfer;
 mod trim;
 mod worktree;
 
-use std::{
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
-};
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use laneway_core::{
@@ -136,8 +133,7 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn trim(&self, projects_dir: &Path, cutoff: Timestamp) {
-        let (projects_dir, cutoff) =
-            (projects_dir.to_owned(), SystemTime::UNIX_EPOCH + Duration::from_millis(cutoff.0));
-        let _ = blocking(move || trim::trim(&projects_dir, cutoff)).await;
+        let projects_dir = projects_dir.to_owned();
+        let _ = blocking(move || trim::trim(&projects_dir, cutoff.into())).await;
     }
 }

@@ -216,7 +216,9 @@ impl<'a> ClaudeTurn<'a> {
         }
         let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
         io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
-        denial.into_iter().for_each(|denial| io.emit(denial));
+        if let Some(denial) = denial {
+            io.emit(denial);
+        }
     }
 
     fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo) {

@@ -49,7 +49,7 @@ impl LeftoverProcesses {
             return;
         }
         if (Self { tag: Some(tag.clone()), own: HashSet::new() }).report(link).await {
-            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_blocking(&tag)).await;
+            tree::kill_tagged(tag).await;
         }
     }
 

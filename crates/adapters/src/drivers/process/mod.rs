@@ -150,8 +150,7 @@ impl Process {
     pub async fn kill_all(&mut self) {
         self.tree.kill();
         if let Some(tag) = self.tag.clone() {
-            // It fails only when the runtime is shutting down.
-            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_blocking(&tag)).await;
+            tree::kill_tagged(tag).await;
         }
     }
 

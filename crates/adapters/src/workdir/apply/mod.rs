@@ -11,7 +11,7 @@ use std::{
 
 use laneway_core::{
     Error, Result,
-    base::{id::fingerprint, limits, text::listed},
+    base::{id::fingerprint, limits, text::listed_up_to},
     model::Vars,
     ports::ApplySpec,
 };
@@ -157,7 +157,7 @@ fn files_in_the_way(root: &Path, changes: &[ChangedFile]) -> Vec<String> {
 fn check_is_within(ApplySpec { project, within, .. }: ApplySpec<'_>, changes: &[ChangedFile]) -> Result<()> {
     let Some(within) = within else { return Ok(()) };
     let outside = changes.iter().filter(|change| !project.root.join(&change.name).starts_with(within));
-    match listed(outside.take(limits::NAMED_FILES).map(|change| change.name.display())) {
+    match listed_up_to(limits::NAMED_FILES, outside.map(|change| change.name.display())) {
         names if names.is_empty() => Ok(()),
         names => Err(Error::Forbidden(format!(
             "the change reaches outside this session's workspace, to {names}; a person can do it with `laneway`"

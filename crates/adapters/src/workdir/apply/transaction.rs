@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use crate::{
-    disk::{delete, if_found, in_parallel, load_json, save_json},
+    disk::{delete, has_plain_parents, if_found, in_parallel, load_json, save_json},
     os::{self, files::path_of},
 };
 
@@ -61,7 +61,7 @@ impl FileStep {
     /// A step that replaces or deletes the file `name` in `root`, as that is now.
     pub fn new(root: &Path, name: &Path, writes_file: bool) -> Self {
         // What lies behind a link is not this name's file.
-        let old = FileVersion::at(&root.join(name)).filter(|_| !has_link_above(root, name));
+        let old = FileVersion::at(&root.join(name)).filter(|_| has_plain_parents(root, name));
         Self { name: name.as_os_str().as_encoded_bytes().into(), writes_file, old, new: None }
     }
 
@@ -171,7 +171,7 @@ impl Transaction {
         if step.old.is_none() && !step.writes_file {
             return Ok(());
         }
-        if has_link_above(&self.root, &name) {
+        if !has_plain_parents(&self.root, &name) {
             return Err(ErrorKind::AlreadyExists.into());
         }
         if step.old.is_some() {
@@ -232,10 +232,6 @@ fn move_in(from: &Path, to: &Path) -> io::Result<()> {
     let mut file = TempPath::try_from_path(from)?;
     file.disable_cleanup(true);
     file.persist_noclobber(to).map_err(|error| error.error)
-}
-
-fn has_link_above(root: &Path, name: &Path) -> bool {
-    name.ancestors().skip(1).any(|parent| !parent.as_os_str().is_empty() && root.join(parent).is_symlink())
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::{
 
 use laneway_core::{
     Error, Result,
-    base::{limits, text::listed},
+    base::{limits, text::listed_up_to},
     model::Worktree,
 };
 
@@ -99,7 +99,8 @@ pub(super) async fn fill(
 
     (slot.state.base, slot.state.is_set_up) = (Some(worktree.base.commit.clone()), false);
     (slot.state.shared, slot.state.env_files) = (shared, env_files);
-    let named = |names: &[PathBuf]| listed(names.iter().take(limits::NAMED_FILES).map(|name| name.display()));
+    let named =
+        |names: &[PathBuf]| listed_up_to(limits::NAMED_FILES, names.iter().map(|name| name.display()));
 
     if !too_large.is_empty() {
         let line = spec.project.config_line("omit", &serde_json::json!([too_large[0].to_string_lossy()]));

@@ -140,11 +140,6 @@ impl Config {
         self.lane_products.get(lane).filter(|product| product.id == *id).or_else(|| self.product(id))
     }
 
-    /// The lanes that set variables of their own, each with its product.
-    pub fn lane_products(&self) -> impl Iterator<Item = (&LaneId, &Product)> {
-        self.lane_products.iter()
-    }
-
     /// A product by what a user typed.
     pub fn find_product(&self, name: &str) -> Result<&Product> {
         let product = name.parse().ok().and_then(|id| self.product(&self.product_meant(id)));
