@@ -49,7 +49,7 @@ impl DirectoryResolver {
     /// config.
     pub fn ladder<'a>(&self, from: &Origin, config: &'a Config) -> (Option<(PathBuf, &'a str)>, &'a [Tier]) {
         let around = config.supa.own_ladders.iter().filter_map(|(key, tiers)| {
-            let directory = self.configured(from, config, key)?;
+            let directory = self.files.directory(key.as_ref(), config.path.parent()?, &from.env).ok()?;
             from.cwd.starts_with(&directory).then_some((directory, key, tiers))
         });
         let nearest = around.max_by_key(|(directory, ..)| directory.components().count());
