@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::vendor_sandbox::{SETTINGS, main_checkout};
 use crate::{
-    disk::{load_json, open_lock},
+    disk::load_json,
     paths::{entries, top_of},
 };
 
@@ -74,7 +74,7 @@ impl SandboxStubFiles {
         for path in &self.between {
             let _ = fs::File::create_new(path);
         }
-        open_lock(&self.turn_lock).ok().filter(|lock| lock.lock_shared().is_ok())
+        fs::File::create(&self.turn_lock).ok().filter(|lock| lock.lock_shared().is_ok())
     }
 
     /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
@@ -115,7 +115,7 @@ impl SandboxStubFiles {
     /// Removes those of a killed worker. Each guards its path for as long as a command still runs, so they are left
     /// to another worker that has a turn in the directory.
     pub fn remove(&self) {
-        let lock = open_lock(&self.turn_lock);
+        let lock = fs::File::create(&self.turn_lock);
         if lock.as_ref().is_ok_and(|lock| lock.try_lock().is_err()) {
             return;
         }
