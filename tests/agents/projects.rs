@@ -177,6 +177,18 @@ fn the_config_can_trust_a_project(product: Product) {
     assert_eq!(fs::read_to_string(rig.agents.codex_config()).unwrap(), config);
 }
 
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_configs_trust_is_not_recorded_by_codex_from_any_sub_directory() {
+    let rig = project_without_skills(CODEX);
+    configure(&rig, true);
+    let config = fs::read_to_string(rig.agents.codex_config()).unwrap();
+    for options in [&["--cwd", "web"][..], &["--cwd", "web", "--worktree"]] {
+        assert_eq!(marks_of_job(&rig, options).0.join(" "), "hook nested root rule server", "{options:?}");
+        assert_eq!(fs::read_to_string(rig.agents.codex_config()).unwrap(), config, "{options:?}");
+    }
+}
+
 fn what_a_worker_wrote_is_not_trusted(product: Product) {
     let rig = project_without_skills(product);
     configure(&rig, true);

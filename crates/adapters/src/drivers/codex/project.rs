@@ -13,6 +13,7 @@ use super::call;
 use crate::{
     drivers::{
         trust,
+        vendor_sandbox::main_checkout,
         warm::{JsonPipe, StartContext},
     },
     paths::top_of,
@@ -64,8 +65,10 @@ pub async fn read_settings(start: &StartContext<'_>, pipe: &mut JsonPipe) -> Res
     let is_loaded = layers.any(|it| it["name"]["type"] == "project" && it["disabledReason"].is_null());
     if trust::is_trusted(launch, *link, |_| is_loaded) {
         (settings.cwd, settings.with_project) = (turn.cwd.clone(), Some(reply["config"].take()));
-        let top = top_of(&turn.cwd).to_string_lossy();
-        settings.overrides.push(("projects", json!({ top: { "trust_level": "trusted" } })));
+        // From below a worktree's top, Codex asks whether the main checkout is trusted, and would record that it is.
+        let tops = [top_of(&turn.cwd).to_owned()].into_iter().chain(main_checkout(&turn.cwd));
+        let trusted = |top: PathBuf| (top.display().to_string(), json!({ "trust_level": "trusted" }));
+        settings.overrides.push(("projects", tops.map(trusted).collect()));
         if trust.project.is_trusted() {
             settings.overrides.push(("hooks.state", approved_hooks(pipe, &turn.cwd).await));
         }
