@@ -4,12 +4,16 @@ use std::{fs, os::unix::net::UnixListener};
 
 use serde_json::json;
 
-use crate::rig::{CLAUDE, CODEX, LONG_COMMAND, Product, Rig, answer, assert_has, assert_mentions, names};
+use crate::{
+    rig::{CLAUDE, CODEX, LONG_COMMAND, Product, Rig, answer, assert_has, assert_mentions, names},
+    sandbox::eventually,
+};
 
 for_both!(
     a_link_in_the_place_of_out_opens_nothing,
     an_answer_names_the_jobs_own_out,
     the_users_services_do_not_answer,
+    a_cancelled_command_leaves_no_placeholder,
 );
 
 fn a_link_in_the_place_of_out_opens_nothing(product: Product) {
@@ -68,6 +72,21 @@ fn codex_patches_its_out_together_with_what_is_allowed_and_with_nothing_else() {
         let job = rig.run_with(&["--allow-write", allowed.to_str().unwrap()], &task);
         assert_eq!(file.exists(), is_written, "{job:#}");
     }
+}
+
+fn a_cancelled_command_leaves_no_placeholder(product: Product) {
+    let rig = Rig::new(product);
+    rig.check_out(&[(".gitignore", b"node_modules\n"), ("web/index.js", b"")]);
+    rig.write("project/node_modules/lib", "");
+    let task = LONG_COMMAND.replace("effects", "started");
+    let id = rig.text(&["run", "--detach", "--lane", product, "--cwd", "web", &task]).trim().to_owned();
+    eventually("the command to start", || rig.path("project/web/started").exists().then_some(()));
+    // Claude Code's sandbox leaves this there only now and then.
+    fs::write(rig.out_directory(&id).join(".mcp.json"), "").unwrap();
+    rig.text(&["cancel", &id]);
+    rig.stop();
+    let directories = [rig.path("project/web"), rig.path("project/node_modules"), rig.out_directory(&id)];
+    assert_eq!(directories.map(|it| names(&it)), [vec!["index.js", "started"], vec!["lib"], vec![]]);
 }
 
 #[test]

@@ -41,12 +41,14 @@ pub struct SandboxStubFiles {
 }
 
 impl SandboxStubFiles {
-    /// A sandbox also guards the directories above `cwd` that are `writable`.
+    /// A sandbox also guards the directories that are `writable`, above `cwd` or elsewhere in its checkout.
     pub fn snapshot(home: &Path, cwd: &Path, writable: &[PathBuf]) -> Self {
         let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
         let is_writable = |directory: &&Path| writable.iter().any(|it| directory.starts_with(it));
         let mut above: Vec<_> = cwd.ancestors().skip(1).take_while(is_writable).collect();
-        let settings = above.iter().chain([&cwd]).flat_map(|directory| SETTINGS.map(|it| directory.join(it)));
+        let others = writable.iter().map(PathBuf::as_path).filter(|it| it.starts_with(top_of(cwd)));
+        let directories = above.iter().copied().chain(others).chain([cwd]);
+        let settings = directories.flat_map(|directory| SETTINGS.map(|it| directory.join(it)));
         // Git changes no config while this is there.
         let lock = main_checkout(cwd).unwrap_or_else(|| top_of(cwd).to_owned()).join(".git/config.lock");
         let missing = settings.chain([lock]).filter(is_missing).collect();

@@ -14,7 +14,8 @@ use std::{
 use laneway_core::base::layout;
 
 use crate::{
-    drivers::vendor_sandbox::SETTINGS,
+    disk,
+    drivers::{is_placeholder, vendor_sandbox::SETTINGS},
     os,
     paths::{self, has_real_parent, is_real_directory},
 };
@@ -105,8 +106,8 @@ impl StableOutDir {
                 return fs::create_dir(out);
             }
             // A sandbox that was killed has left its placeholders.
-            for name in SETTINGS {
-                let _ = fs::remove_dir(lent.join(name));
+            for name in SETTINGS.iter().filter(|name| is_placeholder(&lent, name.as_ref())) {
+                let _ = disk::delete(&lent.join(name));
             }
             fs::rename(lent, &out).inspect_err(|_| drop(os::files::symlink(&target, &out)))
         };
