@@ -60,3 +60,15 @@ fn fixed_cases(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, ..Default::default() }
 }
+
+/// A directory with these files, and its real path, which replaces `ROOT` in them.
+#[cfg(test)]
+fn file_tree(files: &[(&str, &str)]) -> (tempfile::TempDir, std::path::PathBuf) {
+    let directory = tempfile::tempdir().unwrap();
+    let root = dunce::canonicalize(directory.path()).unwrap();
+    for (name, contents) in files {
+        std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+        std::fs::write(root.join(name), contents.replace("ROOT", &root.to_string_lossy())).unwrap();
+    }
+    (directory, root)
+}

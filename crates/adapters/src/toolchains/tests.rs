@@ -16,12 +16,7 @@ struct Fixture {
 
 impl Fixture {
     fn new(files: &[(&str, &str)]) -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        let root = directory.path().canonicalize().unwrap();
-        for (name, text) in files {
-            fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
-            fs::write(root.join(name), text).unwrap();
-        }
+        let (directory, root) = crate::file_tree(files);
         let home = root.join("home").display().to_string();
         let env = Vars::from_iter([("HOME", home), ("PATH", std::env::var("PATH").unwrap())]);
         Self { root, env, output_root: None, _directory: directory }

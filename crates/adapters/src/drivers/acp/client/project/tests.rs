@@ -1,20 +1,7 @@
-use std::fs;
-
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::{instructions::ImportPolicy, *};
-
-/// A directory with these files, and its real path.
-fn tree(files: &[(&str, &str)]) -> (TempDir, PathBuf) {
-    let directory = tempfile::tempdir().unwrap();
-    let root = dunce::canonicalize(directory.path()).unwrap();
-    for (name, contents) in files {
-        fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
-        fs::write(root.join(name), contents.replace("ROOT", &root.to_string_lossy())).unwrap();
-    }
-    (directory, root)
-}
+use crate::file_tree;
 
 fn env(root: &Path) -> Vars {
     Vars::from_iter([("HOME", root.join("home").display().to_string())])
@@ -35,7 +22,7 @@ fn words_in(text: Option<String>, words: &[&'static str]) -> Vec<&'static str> {
 #[cfg(unix)]
 #[test]
 fn imports_are_followed_once_and_never_out_of_the_project() {
-    let (_directory, root) = tree(&[
+    let (_directory, root) = file_tree(&[
         ("project/A.md", "first @docs/b.md @../secret @ROOT/secret @link @ @docs ` @code.md `"),
         ("project/docs/b.md", "second @../A.md @c.md"),
         ("project/docs/c.md", "third"),
@@ -54,7 +41,7 @@ fn imports_are_followed_once_and_never_out_of_the_project() {
 #[test]
 fn a_file_that_is_too_long_is_only_named() {
     let (_directory, root) =
-        tree(&[("long.md", &"x".repeat(instructions::TEXT_BYTES + 1)), ("short.md", "brief")]);
+        file_tree(&[("long.md", &"x".repeat(instructions::TEXT_BYTES + 1)), ("short.md", "brief")]);
     let quoted =
         instructions::quote(&root, vec![root.join("long.md"), root.join("short.md")], ImportPolicy::Ignored);
     assert_eq!(words_in(quoted, &["xxx", "brief", "long.md"]), ["brief", "long.md"]);
@@ -62,7 +49,7 @@ fn a_file_that_is_too_long_is_only_named() {
 
 #[test]
 fn a_job_in_a_subdirectory_gets_the_instructions_above_and_below_it() {
-    let (_directory, root) = tree(&[
+    let (_directory, root) = file_tree(&[
         ("RULES.md", "outside"),
         ("project/.git/HEAD", ""),
         ("project/RULES.md", "uppermost"),
@@ -81,7 +68,7 @@ fn a_job_in_a_subdirectory_gets_the_instructions_above_and_below_it() {
 fn the_longest_rule_of_trust_decides() {
     let rules = r#"{ "ROOT/a/x": "TRUST_PARENT", "ROOT/a/bad": "DO_NOT_TRUST", "ROOT/b": "TRUST_FOLDER" }"#;
     let (_directory, root) =
-        tree(&[("home/.gemini/trustedFolders.json", rules), ("a/bad/file", ""), ("b/file", "")]);
+        file_tree(&[("home/.gemini/trustedFolders.json", rules), ("a/bad/file", ""), ("b/file", "")]);
     let trusts = |name| gemini::Gemini.trusts(&root.join(name), &env(&root));
     assert_eq!(["a/good", "a/bad/below", "b/below", "bb", ""].map(trusts), [true, false, true, false, false]);
 }
@@ -90,7 +77,7 @@ fn the_longest_rule_of_trust_decides() {
 fn an_untrusted_project_adds_denials_after_the_users_rules_and_allows_nothing() {
     let permission = json!({ "bash": { "*": "allow", "rm *": "deny" }, "webfetch": "deny", "edit": "allow" });
     let config = json!({ "permission": permission, "tools": { "task": false, "read": true } }).to_string();
-    let (_directory, root) = tree(&[("opencode.json", &config)]);
+    let (_directory, root) = file_tree(&[("opencode.json", &config)]);
     let mut env = env(&root);
     env.0.insert("OPENCODE_PERMISSION".into(), r#"{"edit":"ask","bash":"ask"}"#.into());
     let (_, rules) = untrusted(KnownAgent::Opencode, &root, "", &env).env.pop().unwrap();
@@ -104,7 +91,7 @@ fn an_untrusted_project_adds_denials_after_the_users_rules_and_allows_nothing() 
 
 #[test]
 fn the_systems_own_restrictions_stay_beside_the_projects() {
-    let (_directory, root) = tree(&[
+    let (_directory, root) = file_tree(&[
         (
             "system.json",
             r#"{ "permissions": { "deny": ["WebFetch"] }, "security": { "folderTrust": { "enabled": false } } }"#,
