@@ -334,6 +334,7 @@ fn a_monitor_that_is_faster_than_the_model_is_stopped() {
         json!({ "status": "completed", "warnings": ["stopped what the worker had left running: ticker"] }),
     );
     assert!(!rig.runs_command() && rig.model_requests() < 30);
+    assert_ne!(assert_quiet_after(&rig, &job)["pid"], job["pid"]);
 }
 
 #[test]

@@ -24,7 +24,6 @@ use super::{
 };
 use crate::drivers::{
     excerpt,
-    process::warn_of_stopped,
     warm::{TurnIo, TurnProtocol, blocked_prompt, blocked_steer, subagent_text, with_login_advice},
 };
 
@@ -258,8 +257,7 @@ impl<'a> ClaudeTurn<'a> {
             (false, true) => {
                 io.answer.allow_rewrite();
                 if self.tasks.count_turn_hits_limit() {
-                    warn_of_stopped(&self.running(), io.link);
-                    self.stop_background_work(io);
+                    io.stop_background_work(self);
                 }
             }
             // That turn began before the prompt, so what was said in it is not our answer.

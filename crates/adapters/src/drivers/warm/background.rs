@@ -8,8 +8,7 @@ use std::{mem::take, time::Duration};
 use laneway_core::base::time::duration_text;
 use tokio::time::Instant;
 
-use super::{Answer, GRACE, TurnIo, TurnProtocol, answer::BackgroundWorkReply};
-use crate::drivers::process::warn_of_stopped;
+use super::{Answer, TurnIo, TurnProtocol, answer::BackgroundWorkReply};
 
 /// How long commands are waited for before the model is asked.
 const SHORT_WAIT: Duration = Duration::from_secs(15);
@@ -32,7 +31,6 @@ enum WaitPhase {
     /// The model has been reminded of these commands.
     Asked(Vec<String>),
     Long(Instant),
-    Stopping(Instant),
 }
 
 /// What a turn still waits for.
@@ -65,7 +63,7 @@ impl BackgroundWait {
         self.news.extend(protocol.take_unseen_ends());
         let (running, now) = (protocol.running(), Instant::now());
         // The last words of a command that was stopped can still start a turn, which must be this job's.
-        if let WaitPhase::Stopping(until) = self.phase {
+        if let Some(until) = io.process_ends_at {
             return if now < until { WaitReason::Commands(until) } else { WaitReason::Nothing };
         }
         if running.is_empty() && self.news.is_empty() {
@@ -89,9 +87,7 @@ impl BackgroundWait {
             protocol.steer(text, io);
             return WaitReason::Model;
         }
-        warn_of_stopped(&running, io.link);
-        protocol.stop_background_work(io);
-        self.phase = WaitPhase::Stopping(now + GRACE);
+        io.stop_background_work(protocol);
         self.advance(protocol, io)
     }
 

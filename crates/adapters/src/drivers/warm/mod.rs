@@ -347,7 +347,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
         let reusable = is_still
             && io.abandoned.is_none()
             && !(io.saw_call.get() && self.leftovers.report(link).await)
-            && !io.has_background_work;
+            && io.process_ends_at.is_none();
         let died = || (!is_over).then(|| pipe.process.exit.failure(FailureKind::Interrupted));
         let failure = io.abandoned.or(reported).or_else(died);
         let mut answer = io.answer.finish();

@@ -4,9 +4,10 @@ use std::{cell::Cell, collections::VecDeque, fmt::Display};
 
 use laneway_core::{Event, Failure, ports::driver::Link};
 use serde_json::Value;
+use tokio::time::Instant;
 
-use super::Answer;
-use crate::drivers::excerpt;
+use super::{Answer, GRACE, TurnProtocol};
+use crate::drivers::{excerpt, process::warn_of_stopped};
 
 /// How many unreadable lines one turn warns of.
 const SKIPPED_LINES: usize = 3;
@@ -19,8 +20,8 @@ pub struct TurnIo<'a> {
     pub(super) questions: VecDeque<String>,
     pub answer: Answer,
     pub abandoned: Option<Failure>,
-    /// Whether the process must end with this turn, since it may go on working by itself.
-    pub has_background_work: bool,
+    /// Set if the process must end with this turn, since it may go on working by itself. It is heard until then.
+    pub process_ends_at: Option<Instant>,
     /// Whether the worker has called a tool.
     pub(super) saw_call: Cell<bool>,
     skipped: usize,
@@ -28,9 +29,15 @@ pub struct TurnIo<'a> {
 
 impl<'a> TurnIo<'a> {
     pub(super) fn new(link: &'a dyn Link, name: &'a str) -> Self {
-        let (outbox, questions, answer, abandoned, has_background_work, saw_call, skipped) =
-            Default::default();
-        Self { link, name, outbox, questions, answer, abandoned, has_background_work, saw_call, skipped }
+        let (outbox, questions, answer, abandoned, process_ends_at, saw_call, skipped) = Default::default();
+        Self { link, name, outbox, questions, answer, abandoned, process_ends_at, saw_call, skipped }
+    }
+
+    /// Names and stops the worker's background work. Its last words can start a turn at any later time.
+    pub fn stop_background_work(&mut self, protocol: &mut impl TurnProtocol) {
+        warn_of_stopped(&protocol.running(), self.link);
+        protocol.stop_background_work(self);
+        self.process_ends_at = Some(Instant::now() + GRACE);
     }
 
     pub fn send(&mut self, message: Value) {

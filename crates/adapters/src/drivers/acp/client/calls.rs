@@ -154,7 +154,7 @@ impl TrackedCall {
         if !has_started || self.is_refused || !asked.unwrap_or(BACKGROUND_TOOLS.contains(&tool.as_str())) {
             return;
         }
-        io.has_background_work = true;
+        io.process_ends_at = Some(tokio::time::Instant::now());
         // A command is named if it is found running.
         if self.input["command"].is_null() {
             io.warn(format!(
