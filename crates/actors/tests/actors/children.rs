@@ -19,7 +19,7 @@ use serde_json::json;
 use crate::{
     family::{Family, request},
     host::{Session, origin},
-    rig::{Fault, soon},
+    rig::{Fault, WithRequest, soon},
 };
 
 #[tokio::test]

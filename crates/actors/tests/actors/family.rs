@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     host::{Run, Session, origin},
-    rig::Rig,
+    rig::{Rig, WithRequest},
 };
 
 pub struct Family {

@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::{
     family::{Family, request},
     quota::{reading, report},
-    rig::Fault,
+    rig::{Fault, WithRequest},
 };
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use laneway_core::{
 };
 use serde_json::json;
 
-use crate::rig::{Rig, soon};
+use crate::rig::{Rig, WithRequest, soon};
 
 #[tokio::test]
 async fn a_lane_runs_its_jobs_in_order_while_another_runs_beside_it() {

@@ -10,7 +10,7 @@ use laneway_core::{
 };
 use serde_json::{Value, json};
 
-use crate::{family::Family, host::origin};
+use crate::{family::Family, host::origin, rig::WithRequest};
 
 /// As the ladder plugin writes it, with a crash in the last line.
 const TORN: &str = r#"{"id":"n-a-0001","at":"2026-11-18T11:10:00.000Z","session":"x","kind":"decision","tags":["dates"],"text":"Store UTC.\nAlways."}

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::{
     family::Family,
     host::{Run, origin},
-    rig::Fault,
+    rig::{Fault, WithRequest},
 };
 
 async fn with_children(count: usize) -> (Family, Vec<Origin>, Vec<Run>) {

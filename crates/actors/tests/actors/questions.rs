@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 use crate::{
     family::Family,
     host::{Session, origin},
-    rig::{Fault, Rig, Strings, now, soon},
+    rig::{Fault, Rig, Strings, WithRequest, now, soon},
 };
 
 /// What a worker's bridge is started with.

@@ -27,6 +27,17 @@ use tokio::{
 pub use crate::faults::Fault;
 use crate::faults::{FaultyLedgers, FaultyStore};
 
+pub trait WithRequest {
+    /// This origin, for the request with this id.
+    fn with_request(&self, id: impl Into<String>) -> Self;
+}
+
+impl WithRequest for Origin {
+    fn with_request(&self, id: impl Into<String>) -> Self {
+        Self { request_id: Some(id.into()), ..self.clone() }
+    }
+}
+
 pub struct Rig {
     pub supervisor: Supervisor,
     pub origin: Origin,

@@ -22,10 +22,4 @@ impl Origin {
     pub fn person(cwd: PathBuf, env: Arc<Vars>) -> Self {
         Self { caller: Caller::Person, cwd, env, request_id: None }
     }
-
-    /// This origin, for the request with this id.
-    #[must_use]
-    pub fn with_request(&self, id: impl Into<String>) -> Self {
-        Self { request_id: Some(id.into()), ..self.clone() }
-    }
 }
