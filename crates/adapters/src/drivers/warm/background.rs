@@ -9,6 +9,7 @@ use laneway_core::base::time::duration_text;
 use tokio::time::Instant;
 
 use super::{Answer, TurnIo, TurnProtocol, answer::BackgroundWorkReply};
+use crate::drivers::process::warn_of_stopped;
 
 /// How long commands are waited for before the model is asked.
 const SHORT_WAIT: Duration = Duration::from_secs(15);
@@ -63,10 +64,11 @@ impl BackgroundWait {
         self.news.extend(protocol.take_unseen_ends());
         let (running, now) = (protocol.running(), Instant::now());
         // The last words of a command that was stopped can still start a turn, which must be this job's.
-        if let Some(until) = io.process_ends_at {
-            return if now < until { WaitReason::Commands(until) } else { WaitReason::Nothing };
+        if let Some(until) = io.process_ends_at.filter(|until| now < *until) {
+            return WaitReason::Commands(until);
         }
-        if running.is_empty() && self.news.is_empty() {
+        if io.process_ends_at.is_some() || (running.is_empty() && self.news.is_empty()) {
+            warn_of_stopped(&running, io.link);
             return WaitReason::Nothing;
         }
         let is_declined = self.begin_due_wait(&mut io.answer, &running);
