@@ -82,7 +82,8 @@ fn a_cancelled_command_leaves_no_placeholder(product: Product) {
     let id = rig.text(&["run", "--detach", "--lane", product, "--cwd", "web", &task]).trim().to_owned();
     eventually("the command to start", || rig.path("project/web/started").exists().then_some(()));
     // Claude Code's sandbox leaves this there only now and then.
-    fs::write(rig.out_directory(&id).join(".mcp.json"), "").unwrap();
+    let placeholder = rig.out_directory(&id).join(".mcp.json");
+    assert!(fs::File::create_new(&placeholder).is_ok() || placeholder.exists());
     rig.text(&["cancel", &id]);
     rig.stop();
     let directories = [rig.path("project/web"), rig.path("project/node_modules"), rig.out_directory(&id)];
@@ -101,4 +102,24 @@ fn a_worker_that_ends_leaves_the_placeholders_of_anothers_command_in_place() {
     rig.release();
     assert_mentions(answer(&rig.wait(&id)), "Read-only file system");
     assert!(!rig.path("project/.codex/config.toml").exists());
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_killed_workers_placeholders_go_when_the_last_turn_in_its_checkout_ends() {
+    let rig = Rig::new(CODEX);
+    rig.check_out(&[("web/index.js", b"")]);
+    let wait_in_web = LONG_COMMAND.replace("effects", "started");
+    let killed = rig.text(&["run", "--detach", "--lane", CODEX, "--cwd", "web", &wait_in_web]);
+    eventually("the command to start", || rig.path("project/web/started").exists().then_some(()));
+    // Codex may take its own away in time, so this stands for one that it leaves.
+    fs::create_dir(rig.path("project/web/.idea")).unwrap();
+    let other = rig.detach(CLAUDE, LONG_COMMAND);
+    rig.wait_for_command(&other);
+    rig.text(&["cancel", killed.trim()]);
+    rig.wait_for(killed.trim(), "canceled");
+    assert!(rig.path("project/web/.idea").exists());
+    rig.release();
+    answer(&rig.wait(&other));
+    assert_eq!(names(&rig.path("project/web")), ["index.js", "started"]);
 }

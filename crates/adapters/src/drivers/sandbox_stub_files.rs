@@ -22,40 +22,39 @@ use crate::{
 const EXCLUDES: &str = ".git/info/exclude";
 
 /// Knows which settings a directory lacked before a worker came, to take their placeholders away again.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct SandboxStubFiles {
     cwd: PathBuf,
     missing: Vec<PathBuf>,
     in_claude_before: Vec<PathBuf>,
     /// The `.claude` that each directory between `cwd` and the top of its worktree lacks.
-    #[serde(default)]
     between: Vec<PathBuf>,
     /// The top of the job's worktree and of the main checkout, in which Claude Code stages too.
-    #[serde(default)]
     tops: Vec<PathBuf>,
     /// The comment around the lines that keep the user's own `git add -A` from taking them in during a turn.
     mark: Option<String>,
-    /// The file on which each worker in `cwd` has a shared lock during its turn.
-    #[serde(default)]
+    /// Each worker in the checkout has a shared lock on this during its turn. It lists the placeholders to remove.
     turn_lock: PathBuf,
 }
 
 impl SandboxStubFiles {
     /// A sandbox also guards the directories that are `writable`, above `cwd` or elsewhere in its checkout.
     pub fn snapshot(home: &Path, cwd: &Path, writable: &[PathBuf]) -> Self {
+        let top = top_of(cwd);
         let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
         let is_writable = |directory: &&Path| writable.iter().any(|it| directory.starts_with(it));
         let mut above: Vec<_> = cwd.ancestors().skip(1).take_while(is_writable).collect();
-        let others = writable.iter().map(PathBuf::as_path).filter(|it| it.starts_with(top_of(cwd)));
+        let others = writable.iter().map(PathBuf::as_path).filter(|it| it.starts_with(top));
         let directories = above.iter().copied().chain(others).chain([cwd]);
         let settings = directories.flat_map(|directory| SETTINGS.map(|it| directory.join(it)));
         // Git changes no config while this is there.
-        let lock = main_checkout(cwd).unwrap_or_else(|| top_of(cwd).to_owned()).join(".git/config.lock");
+        let lock = main_checkout(cwd).unwrap_or_else(|| top.to_owned()).join(".git/config.lock");
         let missing = settings.chain([lock]).filter(is_missing).collect();
         let tops = above.pop().map(Path::to_owned).into_iter().chain(main_checkout(cwd)).collect();
         let between = above.iter().map(|directory| directory.join(".claude")).filter(is_missing).collect();
         let in_claude_before = entries(&cwd.join(".claude")).collect();
-        let turn_lock = home.join("run").join(fingerprint([cwd.as_os_str().as_encoded_bytes()]) + ".turn");
+        let turn_lock = home.join("run").join(fingerprint([top.as_os_str().as_encoded_bytes()]) + ".turn");
         Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops, mark: None, turn_lock }
     }
 
@@ -76,7 +75,7 @@ impl SandboxStubFiles {
         for path in &self.between {
             let _ = fs::File::create_new(path);
         }
-        fs::File::create(&self.turn_lock).ok().filter(|lock| lock.lock_shared().is_ok())
+        self.open_turn_lock().ok().filter(|lock| lock.lock_shared().is_ok())
     }
 
     /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
@@ -99,8 +98,13 @@ impl SandboxStubFiles {
         if let Some(mark) = &self.mark {
             let _ = edit_excludes(top_of(&self.cwd), |text| text.split(mark).step_by(2).collect());
         }
-        for path in self.between.iter().filter(|path| is_empty(path)) {
-            let _ = fs::remove_file(path);
+        self.between.iter().for_each(|path| remove_if_empty(path));
+        // The last turn in the checkout removes what killed workers have listed meanwhile.
+        if let Some(lock) = self.open_turn_lock().ok().filter(|lock| lock.try_lock().is_ok()) {
+            for path in serde_json::Deserializer::from_reader(&lock).into_iter::<PathBuf>().flatten() {
+                remove_if_empty(&path);
+            }
+            let _ = lock.set_len(0);
         }
         for claude in self.tops.iter().chain([&self.cwd]).map(|directory| directory.join(".claude")) {
             if fs::remove_dir(claude.join(".cc-writes")).is_ok() {
@@ -114,27 +118,22 @@ impl SandboxStubFiles {
         self.candidates().any(|path| is_empty(&path))
     }
 
-    /// Removes those of a killed worker. Each guards its path for as long as a command still runs, so they are left
-    /// to another worker that has a turn in the directory.
+    /// Removes those of a killed worker. During another's turn they may guard its command, and are only listed.
     pub fn remove(&self) {
-        let lock = fs::File::create(&self.turn_lock);
-        if lock.as_ref().is_ok_and(|lock| lock.try_lock().is_err()) {
-            return;
+        let list: Vec<_> = self.candidates().flat_map(|path| serde_json::to_vec(&path)).flatten().collect();
+        match self.open_turn_lock() {
+            Ok(mut lock) if lock.try_lock().is_err() => drop(lock.write_all(&list)),
+            _ => self.candidates().for_each(|path| remove_if_empty(&path)),
         }
-        for path in self.candidates().filter(|path| is_empty(path)) {
-            if let Err(error) = fs::remove_dir(&path).or_else(|_| fs::remove_file(&path)) {
-                tracing::debug!(?path, %error, "a placeholder stays");
-            }
-        }
+    }
+
+    fn open_turn_lock(&self) -> io::Result<fs::File> {
+        fs::File::options().read(true).append(true).create(true).open(&self.turn_lock)
     }
 
     fn candidates(&self) -> impl Iterator<Item = PathBuf> {
         let in_claude = entries(&self.cwd.join(".claude")).filter(|it| !self.in_claude_before.contains(it));
-        // Git's own lock is empty for a moment too, and is not read-only.
-        let is_gits = |path: &&PathBuf| {
-            path.ends_with("config.lock") && path.metadata().is_ok_and(|it| !it.permissions().readonly())
-        };
-        in_claude.chain(self.missing.iter().filter(move |path| !is_gits(path)).cloned())
+        in_claude.chain(self.missing.iter().cloned())
     }
 }
 
@@ -159,6 +158,15 @@ pub fn patterns(cwd: &Path, more: &[&str]) -> String {
 /// Whether `name`, in the directory `top`, looks like a sandbox's placeholder.
 pub fn is_placeholder(top: &Path, name: &Path) -> bool {
     name.iter().any(|part| SETTINGS.iter().any(|setting| part == *setting)) && is_empty(&top.join(name))
+}
+
+/// Removes what may be a placeholder: an empty file or directory.
+pub fn remove_if_empty(path: &Path) {
+    // Git's own lock is empty for a moment too, and is not read-only.
+    let is_writable = || path.metadata().is_ok_and(|it| !it.permissions().readonly());
+    if is_empty(path) && !(path.ends_with("config.lock") && is_writable()) {
+        let _ = fs::remove_dir(path).or_else(|_| fs::remove_file(path));
+    }
 }
 
 fn is_empty(path: &Path) -> bool {

@@ -337,7 +337,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
         };
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
-        let _turn_lock = self.guard.placeholders.begin_turn();
+        let turn_lock = self.guard.placeholders.begin_turn();
 
         follow(&mut protocol, pipe, &mut io, turn.timeout).await;
         let is_over = protocol.is_over();
@@ -352,6 +352,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
         let failure = io.abandoned.or(reported).or_else(died);
         let mut answer = io.answer.finish();
         warn_if_cut(&answer, link);
+        drop(turn_lock);
         self.guard.placeholders.end_turn();
         if let Some(out) = stable_out_dir {
             out.end_turn();

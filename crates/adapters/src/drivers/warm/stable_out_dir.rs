@@ -14,8 +14,7 @@ use std::{
 use laneway_core::base::layout;
 
 use crate::{
-    disk,
-    drivers::{is_placeholder, vendor_sandbox::SETTINGS},
+    drivers::{sandbox_stub_files::remove_if_empty, vendor_sandbox::SETTINGS},
     os,
     paths::{self, has_real_parent, is_real_directory},
 };
@@ -106,9 +105,7 @@ impl StableOutDir {
                 return fs::create_dir(out);
             }
             // A sandbox that was killed has left its placeholders.
-            for name in SETTINGS.iter().filter(|name| is_placeholder(&lent, name.as_ref())) {
-                let _ = disk::delete(&lent.join(name));
-            }
+            SETTINGS.iter().for_each(|name| remove_if_empty(&lent.join(name)));
             fs::rename(lent, &out).inspect_err(|_| drop(os::files::symlink(&target, &out)))
         };
         if let Err(error) = move_back() {
