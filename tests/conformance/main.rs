@@ -98,8 +98,6 @@ suite!([claude gpt gemini qwen opencode copilot kimi goose aider] {
 fn set_up(product: Product) -> Rig {
     let mut rig = Rig::with_login(product, Login::Plan);
     let mut config = products::set_up(&mut rig.agents, product);
-    // Gemini CLI and Qwen Code spend a third of their start compiling themselves.
-    rig.agents.set("NODE_COMPILE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/node-compile-cache"));
     config["limits"] = json!({ "retrySeconds": 0.01 });
     config["defaultTimeoutMinutes"] = 3.into();
     rig.write("home/config.json", config.to_string());
