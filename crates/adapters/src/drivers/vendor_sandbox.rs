@@ -104,11 +104,12 @@ pub fn blocked_access(output: &str) -> Option<Event> {
 
 /// The checkout that `cwd` is in a linked worktree of, if it is.
 pub fn main_checkout(cwd: &Path) -> Option<PathBuf> {
-    let git = top_of(cwd).join(".git");
+    let top = top_of(cwd);
+    let git = top.join(".git");
     let text = if git.is_file() { fs::read_to_string(git).ok()? } else { return None };
     let (checkout, _name) = text.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
     // Git can be set to write a relative path there.
-    resolve(&top_of(cwd).join(checkout))
+    resolve(&top.join(checkout))
 }
 
 #[cfg(test)]
