@@ -180,6 +180,7 @@ fn ending_of(ending: &Ending) -> String {
         Ending::Failed(failure) => format!("{}: {failure}", failure.kind),
         Ending::Canceled => "canceled".into(),
         Ending::QuotaStop => "stopped by the quota gate".into(),
+        Ending::BudgetStop => "stopped by its budget".into(),
     }
 }
 

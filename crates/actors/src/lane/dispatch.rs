@@ -155,6 +155,7 @@ impl LaneActor {
             workdir_spec,
             secret_names: environment.names_to_redact(product),
             spending_policy: job.spending_policy(config.hold_at_percent),
+            allowance: None,
             reading,
             silence: config.limits.silence,
             question_wait: config.limits.question_wait,

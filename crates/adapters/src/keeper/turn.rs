@@ -344,7 +344,7 @@ fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> boo
         // Codex reports a command only after starting it.
         Ending::Failed(Failure { kind: FailureKind::Interrupted | FailureKind::Timeout, .. }) => true,
         Ending::Failed(_) => !abilities.streams,
-        Ending::Answered | Ending::Canceled | Ending::QuotaStop => true,
+        Ending::Answered | Ending::Canceled | Ending::QuotaStop | Ending::BudgetStop => true,
     }
 }
 

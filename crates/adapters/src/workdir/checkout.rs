@@ -39,7 +39,15 @@ impl Checkout {
     /// The directory `subdir` of the checkout as of `commit`, with no word on when that was.
     pub fn into_snapshot(self, commit: String, subdir: &Path) -> Snapshot {
         let Self { root, git_dir, common_dir } = self;
-        Snapshot { root, subdir: subdir.into(), git_dir, common_dir, commit, taken_at: Default::default() }
+        Snapshot {
+            root,
+            subdir: subdir.into(),
+            git_dir,
+            common_dir,
+            commit,
+            taken_at: Default::default(),
+            branch: None,
+        }
     }
 
     /// The user's own index, which is only ever read.

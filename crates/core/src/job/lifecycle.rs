@@ -123,6 +123,7 @@ impl Job {
                 let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
                 self.give_up(Failure::new(FailureKind::Quota, message), FinalStatus::Retryable, now);
             }
+            Ending::BudgetStop => self.requeue(State::Queued),
             Ending::Failed(failure) => self.retry_or_end(failure, retry_delay, now),
         }
     }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CapturedFiles, Evidence, QuotaReading, Usage};
+use super::{CapturedFiles, Evidence, QuotaReading, Spending, Usage, WindowRise};
 use crate::{
     Event, Failure,
     base::{limits, text},
@@ -53,6 +53,8 @@ pub enum Ending {
     /// A new reading of the plan closed the gate, before the prompt or during the turn.
     #[serde(rename = "gated")]
     QuotaStop,
+    /// The job's budget ran out, before the prompt or during the turn.
+    BudgetStop,
 }
 
 /// How far a task has got. It decides whether sending the packet again could repeat work.
@@ -96,6 +98,9 @@ pub struct AttemptSummary {
     pub credits_spent: f64,
     /// Whether any of it ran on credits or overage.
     pub on_credits: bool,
+    /// How the plan's longest window has risen since the prompt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rises: Vec<WindowRise>,
 }
 
 impl AttemptEnd {
@@ -143,6 +148,12 @@ impl AttemptSummary {
         }
     }
 
+    /// What the attempt has spent, of the plan of `payer`.
+    pub fn spending(&self, payer: &str) -> Spending {
+        let rises = self.rises.iter().map(|rise| WindowRise { payer: payer.into(), ..rise.clone() });
+        Spending { usage: self.usage, rises: rises.collect() }
+    }
+
     /// Adds a warning that is in no log.
     pub fn warn(&mut self, text: &str) {
         add_remark(&mut self.warnings, text);
@@ -159,7 +170,10 @@ impl AttemptSummary {
                 self.credits_spent += (before - after).max(0.0);
             }
             self.on_credits |= plan.is_on_credits(news.at);
+        } else {
+            self.rises.clear();
         }
+        WindowRise::extend(&mut self.rises, plan);
     }
 }
 

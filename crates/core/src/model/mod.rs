@@ -1,6 +1,7 @@
 //! The values that a job is made of, and what each can tell by itself. Nothing here knows of a job.
 
 pub mod attempt;
+pub mod budget;
 pub mod callback;
 pub mod changes;
 pub mod check;
@@ -27,7 +28,7 @@ pub mod workdir;
 pub mod worktree;
 
 pub use self::{
-    attempt::*, callback::*, changes::*, check::*, child::*, config::*, damage::*, environment::*,
+    attempt::*, budget::*, callback::*, changes::*, check::*, child::*, config::*, damage::*, environment::*,
     event::Usage, grants::*, ladder::routing::*, ladder::*, ledger::*, network::*, notice::*, origin::*,
     project::*, quota::*, report::*, session::*, stall::*, task::*, turn::*, workdir::*, worktree::*,
 };

@@ -28,6 +28,9 @@ pub struct Snapshot {
     /// When the snapshot was begun. A file that has not changed since is as the commit has it.
     #[serde(default)]
     pub taken_at: Timestamp,
+    /// The branch whose tip the commit is, if it is not of the checkout's own files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 /// A worktree, as one of the jobs that work in it knows it. Follow-ups share their parent's.

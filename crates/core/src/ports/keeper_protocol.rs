@@ -10,7 +10,7 @@ use super::driver::Launch;
 use crate::{
     AttemptId, Entry,
     base::SteerRefusal,
-    model::{CallbackResponse, LedgerRequest, QuotaReading, SpendingPolicy, Turn, WorkdirSpec},
+    model::{Allowance, CallbackResponse, LedgerRequest, QuotaReading, SpendingPolicy, Turn, WorkdirSpec},
 };
 
 /// Raised when a message changes in a way that an older keeper would misread.
@@ -78,6 +78,9 @@ pub struct Attempt {
     /// What the job may spend, or `None` with the gate switched off.
     #[serde(rename = "allowance")]
     pub spending_policy: Option<SpendingPolicy>,
+    /// What the job's budgets leave for this attempt, if it has any.
+    #[serde(default, rename = "budget", skip_serializing_if = "Option::is_none")]
+    pub allowance: Option<Allowance>,
     /// The last known reading, against which spent credits are measured.
     pub reading: Option<QuotaReading>,
     /// How long a streaming worker may stay silent.
