@@ -9,6 +9,7 @@ use std::{
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
 use laneway_core::{
     Authority, Error, JobId, LaneId, Result, Status,
+    base::time::{BadMoment, parse_moment},
     base::{encoding, limits},
     model::NetworkHost,
 };
@@ -193,6 +194,10 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
     let duration = duration.and_then(|duration| duration.try_into().ok());
     duration.ok_or("write a time with its unit, such as 90s, 1h30m or 7d")
+}
+
+pub(super) fn moment(text: &str) -> Result<laneway_core::Timestamp, BadMoment> {
+    parse_moment(text, laneway_adapters::now(), &jiff::tz::TimeZone::system())
 }
 
 /// The text that an argument gives, which is stdin's if the argument is `-`.

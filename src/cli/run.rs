@@ -7,16 +7,16 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, JobId, Result, Status,
+    Authority, JobId, Result, Status, Timestamp,
     api::{Submit, SubmitEach},
     base::text::listed,
-    model::{ModelOptions, Task},
+    model::{Limit, ModelOptions, Task},
     view::JobView,
 };
 
 use super::{
     Cli, CommandError, CommandResult,
-    args::{authority, duration, text_or_stdin},
+    args::{authority, duration, moment, text_or_stdin},
     exit_code,
     jobs::unless_interrupted,
     ladder::RouteOptions,
@@ -89,6 +89,21 @@ struct JobOptions {
     /// Work in a git worktree, to be applied or discarded afterwards
     #[arg(long)]
     worktree: bool,
+    /// A job that must succeed before this one starts, and whose answer it is given
+    #[arg(long, value_name = "JOB")]
+    after: Vec<JobId>,
+    /// A lane that reviews the work once its checks pass
+    #[arg(long, value_name = "LANE")]
+    review: Option<String>,
+    /// Work from the tip of this branch, and make the work one commit there
+    #[arg(long, value_name = "BRANCH")]
+    onto: Option<String>,
+    /// Hold the job once it has spent this: '$5' of list price, 2M tokens, or 25% of a plan's longest window
+    #[arg(long, value_name = "LIMIT")]
+    budget: Vec<Limit>,
+    /// Hold the job from this time on, such as 07:00 or 8h
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    until: Option<Timestamp>,
     /// The most working time, such as 90s or 1h30m; 0 is unlimited
     #[arg(long, value_parser = duration)]
     timeout: Option<Duration>,
@@ -129,6 +144,11 @@ impl JobOptions {
             protect: self.protect,
             repairs: self.repairs,
             worktree: self.worktree,
+            after: self.after,
+            review: self.review,
+            onto: self.onto,
+            budget: self.budget,
+            until: self.until,
             timeout: self.timeout,
             tuning: ModelOptions { model: self.model, effort: self.effort, speed: self.speed },
             authority: self.authority,

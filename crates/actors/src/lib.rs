@@ -34,6 +34,7 @@ mod handlers;
 mod inbox;
 mod lane;
 mod ledger;
+mod merge_queue;
 mod shared;
 mod shared_records;
 mod supervisor;

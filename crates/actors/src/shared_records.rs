@@ -1,5 +1,5 @@
 //! The SharedRecords actor: the one writer of what several lanes have in common. That is the daily totals of all
-//! children, and a group of jobs with its one notice.
+//! children and of side queues, and a group of jobs with its one notice.
 //!
 //! It has no state, and all children end through it. So a panic over one request is passed to whoever made that: it
 //! counts against that lane, and cannot degrade this actor.
@@ -48,8 +48,8 @@ pub(crate) struct NewGroup {
 
 /// A job that has just ended, by the shared record that this bears on.
 pub(crate) enum SharedRecordUpdate {
-    /// A routed job, which is counted.
-    RoutedJobEnded(Job),
+    /// A job of a child or of a side queue, whose daily totals others add to as well.
+    Counted(Job),
     /// A job of a group, whose owner is told once it is the last.
     GroupJobEnded(Job),
 }
@@ -117,7 +117,7 @@ impl Needs {
         let (mut batch, maker) =
             (records.batch(), JobFactory { ids, files: &**files, products, secrets, now: clock.now() });
         for submission in submissions {
-            let queued = records.live_ids(Some(&submission.admission.spec.lane))?.len();
+            let queued = records.live_ids(Some(submission.admission.address().id()))?.len();
             jobs.push(maker.make(submission, &mut batch, queued)?);
         }
         let group = Group { jobs: jobs.iter().map(|job| job.id).collect(), request: request.clone() };
@@ -132,7 +132,7 @@ impl Needs {
     async fn commit(&self, mut batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<()> {
         for ending in endings {
             match ending {
-                SharedRecordUpdate::RoutedJobEnded(job) => batch.count_job(&job)?,
+                SharedRecordUpdate::Counted(job) => batch.count_job(&job)?,
                 SharedRecordUpdate::GroupJobEnded(job) => {
                     let Some(group) = &job.input().group else { continue };
                     let jobs = group.jobs.iter().filter_map(|id| batch.job(*id).transpose());

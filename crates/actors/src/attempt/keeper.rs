@@ -71,7 +71,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
             env: stored.unwrap_or_default().vars,
             needs,
             id: AttemptId { job: job.id, number: job.run().attempts },
-            lane: job.spec().lane.clone(),
+            lane: job.queue().clone(),
             product: job.spec().executor.name(),
             start,
             running_since: None,

@@ -12,10 +12,16 @@ pub(crate) enum WorktreeClosing {
     Apply,
     ApplyAnyway,
     Discard,
+    /// The job has landed, which its worktree's other jobs and copies have yet to reflect.
+    Landed,
 }
 
 impl WorktreeJobs<'_> {
     pub async fn close(mut self, closing: WorktreeClosing) -> Result<Vec<String>> {
+        if closing == WorktreeClosing::Landed {
+            self.set_state(self.needs.records.batch(), WorktreeState::Landed).await?;
+            return self.remove_remote_copies(true).await;
+        }
         let discards = closing == WorktreeClosing::Discard;
         let state = if discards { WorktreeState::Discarded } else { WorktreeState::Applied };
         if !self.job.check_needs_closing(state, &self.sharers)? {
@@ -24,7 +30,7 @@ impl WorktreeJobs<'_> {
         if closing == WorktreeClosing::Discard {
             let worktree = self.job.require_worktree()?;
             self.needs.workdirs.remove(worktree, &self.origin.env).await?;
-            let state = if worktree.state == WorktreeState::Applied { worktree.state } else { state };
+            let state = if self.job.open_worktree().is_none() { worktree.state } else { state };
             self.set_state(self.needs.records.batch(), state).await?;
         } else {
             self.apply(closing).await?;
@@ -57,6 +63,7 @@ impl WorktreeJobs<'_> {
 
     pub async fn resume_apply_or_undo(self) -> Result<()> {
         match self.job.worktree() {
+            Some(_) if self.job.has_landed() => self.close(WorktreeClosing::Landed).await.map(drop),
             Some(_) => self.unattached()?.close(WorktreeClosing::Apply).await.map(drop),
             None => self.undo().await,
         }
@@ -106,7 +113,7 @@ impl WorktreeJobs<'_> {
     /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.
     async fn remove_remote_copies(&self, keep_if_dirty: bool) -> Result<Vec<String>> {
         let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::products_so_far).collect();
-        let (lane, worktree, mut left) = (&self.job.spec().lane, self.job.require_worktree()?, Vec::new());
+        let (lane, worktree, mut left) = (self.job.queue(), self.job.require_worktree()?, Vec::new());
         for product in products.into_iter().filter(|product| product.machine().is_some()) {
             if let Err(failure) =
                 self.needs.keepers.remove_remote(lane, product, worktree, keep_if_dirty).await

@@ -2,8 +2,9 @@
 
 use futures_util::future::OptionFuture;
 use laneway_core::{
-    Result,
-    model::{CheckPlan, Config, Product, Verdict, WorkdirSpec, worktree},
+    Job, Result,
+    model::{CheckPlan, Config, Evidence, Product, RecordedDiff, Verdict, WorkdirSpec, worktree},
+    ports::{Keepers, Workdirs},
 };
 
 use super::WorktreeJobs;
@@ -62,16 +63,11 @@ impl WorktreeJobs<'_> {
         let _claim =
             OptionFuture::from(is_in_place.then(|| needs.checkout_claims.claim_exclusive(&self.job))).await;
         let (mut batch, was) = (needs.records.batch(), self.job.status());
-        let evidence = if product.id.machine().is_some() {
-            needs.keepers.run_remote_checks(&self.job.spec().lane, &product, &spec).await?
-        } else {
-            needs.workdirs.prepare(&spec).await?;
-            let results = needs.workdirs.check_and_record(&spec).await?;
-            if let Some(recording) = results.recording {
-                self.take_recording(&mut batch, recording);
-            }
-            results.evidence
-        };
+        let (evidence, recording) =
+            check_work(&*needs.workdirs, &*needs.keepers, &self.job, &product, &spec).await?;
+        if let Some(recording) = recording {
+            self.take_recording(&mut batch, recording);
+        }
         self.job.take_evidence(spec, evidence);
         self.store(batch, was).await
     }
@@ -79,10 +75,25 @@ impl WorktreeJobs<'_> {
     /// The job's product, and how its directory is prepared and checked for this caller.
     pub fn workdir_spec(&self, config: &Config, plan: Option<CheckPlan>) -> Result<(Product, WorkdirSpec)> {
         let present = self.needs.directories.project(self.origin, config, &self.job.source())?;
-        let product =
-            self.job.spec().executor.product().and_then(|id| config.product_in(&self.job.spec().lane, id));
-        let product = product.cloned().unwrap_or_else(Product::no_worker);
+        let product = self.job.product(config);
         let spec = WorkdirSpec::after_end(&self.job, &self.sharers, self.origin, &product, present);
         Ok((product, WorkdirSpec { plan, ..spec }))
     }
+}
+
+/// Runs the checks of `spec` wherever `product` has the files of `job`. Gives what they found, and the work as they
+/// left it if that is on this machine.
+pub(crate) async fn check_work(
+    workdirs: &dyn Workdirs,
+    keepers: &dyn Keepers,
+    job: &Job,
+    product: &Product,
+    spec: &WorkdirSpec,
+) -> Result<(Vec<Evidence>, Option<RecordedDiff>)> {
+    if product.id.machine().is_some() {
+        return Ok((keepers.run_remote_checks(job.queue(), product, spec).await?, None));
+    }
+    workdirs.prepare(spec).await?;
+    let results = workdirs.check_and_record(spec).await?;
+    Ok((results.evidence, results.recording))
 }

@@ -29,7 +29,7 @@ use crate::{
     tree::registry::{IdleStop, RegistryHandle, Reply, SupervisedActor},
 };
 
-pub(crate) use self::{apply::WorktreeClosing, worktree_jobs::redacted};
+pub(crate) use self::{apply::WorktreeClosing, checks::check_work, worktree_jobs::redacted};
 
 needs! {
     records: Records, config: Arc<CurrentConfig>, directories: DirectoryResolver, files: Arc<dyn Files>,
@@ -42,6 +42,7 @@ pub(crate) struct CheckoutActor {
     idle: IdleStop,
 }
 
+#[derive(Clone)]
 pub(crate) struct CheckoutHandle {
     pub address: RegistryHandle<CheckoutActor>,
     /// A token for each actor, which lives for as long as that has a request.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use laneway_core::{
     Error, Job, JobId, Result, Status,
     job::TextKind,
-    model::{Isolation, Origin, RecordedDiff, Vars},
+    model::{Origin, RecordedDiff, Vars},
     ports::driver::GatewayCheck,
     records::Batch,
     rules::{AttachableProduct, TerminalCommand, attach},
@@ -57,8 +57,13 @@ impl<'a> WorktreeJobs<'a> {
         if resolves_conflicts {
             self.job.may_rebase(&self.sharers)?;
         }
-        match self.job.open_worktree().filter(|_| task.cwd.is_none()) {
-            Some(worktree) => admission.isolation = Some(Isolation::Shared(worktree.clone().into())),
+        // Only the newest job knows of what its landing has done to the worktree.
+        let newest = self.sharers.last().unwrap_or(&self.job);
+        match newest.open_worktree().filter(|_| task.cwd.is_none()) {
+            Some(_) => {
+                newest.check_is_not_finishing()?;
+                admission.share_worktree(newest);
+            }
             None if task.worktree => self.needs.directories.add_worktree(self.origin, admission).await?,
             None => {}
         }

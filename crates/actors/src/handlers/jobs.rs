@@ -125,6 +125,7 @@ impl Handler for Attach {
         let Shared { records, files, keepers, lanes, checkouts, .. } = &*call.shared;
         let job = call.job(self.job)?;
         let (id, lane) = (job.id, &job.spec().lane);
+        job.check_is_not_finishing()?;
         AttachableProduct::of(&job, &*call.config()?, &call.origin.caller)?;
         if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_lock_taken(lock)) {
             return Err(Error::Usage(format!("{id} and its lane are not held; use `laneway attach {id}`")));
@@ -132,12 +133,12 @@ impl Handler for Attach {
         loop {
             // Once the lane has answered, it has seen the lock, and any attempt that it began before is on record.
             lanes.wake(&job.address()).await?;
-            let Some(attempt) = records.live(Some(lane))?.iter().find_map(Job::running) else { break };
+            let Some(attempt) = records.live(Some(job.queue()))?.iter().find_map(Job::running) else { break };
             call.until(attempt.job, |job| job.running().is_none()).await?;
         }
         let command = checkouts.attach(&call.origin, &job).await?;
         // A job that was running may have moved to another product.
-        keepers.retire_one(lane, &call.job(id)?.spec().executor.name()).await?;
+        keepers.retire_one(job.queue(), &call.job(id)?.spec().executor.name()).await?;
         Ok(command)
     }
 }
@@ -201,6 +202,9 @@ impl Call {
         if *job.state() == State::Stalled {
             self.shared.products.allow_stall_retry(&job.spec().executor.name(), StallRetryCause::Asked);
             self.shared.lanes.wake_parked().await;
+        }
+        if *job.state() == State::CannotLand {
+            self.shared.merge_queues.land(&job).await?;
         }
         self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)
     }

@@ -4,10 +4,11 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 use laneway_core::{
-    Failure, LaneId, Result,
+    Failure, LaneId, Result, Status,
     api::*,
     base::LaneAddress,
     model::{Config, Lane, LaneChange, LaneEdit, Product, Stall, StallRetryCause},
+    view::Filter,
     view::{LaneState, LaneView, ModelList, ProductStatus, QuotaView},
 };
 
@@ -38,14 +39,20 @@ impl Handler for ListLanes {
             Ok(products.offered_lanes(&config, &env).into_iter().map(with_program).collect::<Vec<_>>())
         });
         let (records, mut views) = (&call.shared.records, Vec::new());
-        for (lane, program, stall) in located.await? {
+        let located = located.await?;
+        let running = Filter { status: Some(Status::Running), limit: usize::MAX, ..Filter::default() };
+        let (side_jobs, running_jobs) = (records.live_side_jobs()?, records.jobs(&running)?);
+        for (lane, program, stall) in located {
             let obstacle = match call.shared.lanes.health(&LaneAddress::Configured(lane.id.clone())).await {
                 Err(error) => Some((LaneState::Degraded, error.to_string())),
                 Ok(()) => stall.map(|Stall { failure, .. }| (LaneState::from(&failure), failure.message)),
             };
-            let (last, unfinished) =
-                (records.last_started(&lane.id)?, records.live_ids(Some(&lane.id))?.len());
-            let is_hidden = last.as_ref().is_some_and(|job| !call.may_read(job));
+            let (last, own) = (records.last_started(&lane.id)?, records.live_ids(Some(&lane.id))?);
+            let beside = side_jobs.iter().filter(|job| job.spec().lane == lane.id);
+            let running: Vec<_> = running_jobs.iter().filter(|job| job.spec().lane == lane.id).collect();
+            let is_hidden = running.iter().copied().chain(&last).any(|job| !call.may_read(job));
+            let running: Vec<_> = running.iter().map(|job| job.id).collect();
+            let unfinished = (own.len() + beside.count(), &running[..]);
             let mut view = LaneView::new(&lane, last, unfinished, program, obstacle);
             if is_hidden {
                 (view.running, view.last_job_id, view.session_id, view.cwd, view.last_model) =

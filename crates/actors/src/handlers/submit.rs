@@ -6,7 +6,7 @@ use laneway_core::{
     Authority, Error, Job, LaneId, ProductId, Result,
     api::*,
     model::{
-        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, Routing, StallRetryCause,
+        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Reviewer, Routing, StallRetryCause,
         Task, Tier, Vars,
     },
     prompt::Attachments,
@@ -47,6 +47,11 @@ impl Call {
         }
         let parent = task.continues.map(|id| self.job(id)).transpose()?;
         let mut submission = self.prepare(task, parent.as_ref(), purpose, request).await?;
+        if let Some(branch) = &submission.task.onto {
+            let (onto, tip) =
+                directories.branch(&self.origin, &submission.admission.input.cwd, branch).await?;
+            submission.admission.land_on(onto, tip)?;
+        }
         if let Some(parent) = parent.filter(|parent| parent.worktree().is_some()) {
             let id = checkouts.follow_up(&self.origin, &parent, submission, resolves_conflicts).await?;
             return self.job(id);
@@ -102,8 +107,15 @@ impl Call {
         let usual = usual.unwrap_or_else(|| lane_dir.clone());
         let cwd = cwd.unwrap_or_else(|| usual.clone());
         let project = directories.project(origin, &config, &cwd)?;
-        let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
-        let (images, environment_id) = (attachments.images.clone(), environments[0].1.clone());
+        let (mut environments, pass_env) = (Environments::default(), project.pass_env().to_owned());
+        let (images, environment_id) =
+            (attachments.images.clone(), environments.add(origin, &product, &pass_env));
+        if let Some(routing) = &mut routing {
+            routing.environments.insert(product.id.clone(), environment_id.clone());
+            for product in routing.tiers.iter().filter_map(|tier| config.product(tier.route.product()?)) {
+                routing.environments.insert(product.id.clone(), environments.add(origin, product, &pass_env));
+            }
+        }
         let lookups = AdmissionInputs {
             lane: &lane,
             product: &product,
@@ -128,6 +140,28 @@ impl Call {
             admission.route(routing, &origin.caller, child.clone().or(records.child(&lane.id)?).as_ref());
         }
         admission.grant(&task, origin)?;
+        if let Some(parent) = parent {
+            admission.inherit(&mut task, parent);
+        }
+        if let Some(name) = &task.review {
+            let reviewer = config.find_lane(name).map_err(|error| self.suggest_offered(error, &config))?;
+            let (Lane { id, role, tuning, .. }, reviews) = target::with_product(&config, reviewer)?;
+            let reviewer = Reviewer {
+                environment_id: environments.add(origin, &reviews, &pass_env),
+                lane_directory: files.lane_directory(&config.workspace_root, &id)?,
+                lane: id,
+                product: reviews.id,
+                role,
+                tuning,
+            };
+            reviewer.check_can_read(product.id.machine(), task.worktree)?;
+            admission.input.reviewer = Some(reviewer.into());
+        }
+        // A product on another machine keeps nothing of this one's environment.
+        if task.onto.is_some() || (task.worktree && !admission.input.after.is_empty()) {
+            admission.input.git_environment_id = Some(environments.add(origin, &Product::no_worker(), &[]));
+        }
+        let Environments { each: environments, secrets } = environments;
         let fixed_lane = admission.routing.is_none().then_some((lane, product));
         Ok(Submission { task, admission, fixed_lane, child, lane_dir, attachments, environments, secrets })
     }
@@ -210,26 +244,20 @@ impl Call {
     }
 }
 
-/// Each product that a job could go to gets its own part of the environment, and no other's secrets. The first is
-/// `product`'s.
-fn environments(
-    origin: &Origin,
-    config: &Config,
-    product: &Product,
-    project: &Project,
-    routing: Option<&mut Routing>,
-) -> (Vec<(ProductId, String, Environment)>, Vars) {
-    let tiers = routing.iter().flat_map(|routing| &routing.tiers);
-    let (mut environments, mut secrets) = (Vec::new(), Vars::default());
-    for product in [product].into_iter().chain(tiers.filter_map(|tier| config.product(tier.route.product()?)))
-    {
-        let (environment, own_secrets) = Environment::split(&origin.env, product, project.pass_env());
-        environments.push((product.id.clone(), environment.fingerprint(), environment));
-        secrets.0.extend(own_secrets.0);
+/// Each product that a job could go to gets its own part of the environment, and no other's secrets.
+#[derive(Default)]
+struct Environments {
+    each: Vec<(ProductId, String, Environment)>,
+    secrets: Vars,
+}
+
+impl Environments {
+    /// Adds the part for `product`, with the secrets that its project names in `pass_env`, and gives its fingerprint.
+    fn add(&mut self, origin: &Origin, product: &Product, pass_env: &[String]) -> String {
+        let (environment, secrets) = Environment::split(&origin.env, product, pass_env);
+        let fingerprint = environment.fingerprint();
+        self.each.push((product.id.clone(), fingerprint.clone(), environment));
+        self.secrets.0.extend(secrets.0);
+        fingerprint
     }
-    if let Some(routing) = routing {
-        routing.environments =
-            environments.iter().map(|(product, name, _)| (product.clone(), name.clone())).collect();
-    }
-    (environments, secrets)
 }

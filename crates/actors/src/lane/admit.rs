@@ -1,6 +1,6 @@
 //! How a submission becomes a job in a lane's queue.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Error, Job, JobId, ProductId, Result, StoreResult, Timestamp,
@@ -42,18 +42,24 @@ pub(crate) struct JobFactory<'a> {
 }
 
 impl JobFactory<'_> {
+    /// A new job's id, with the directory that has been made for it in `lane_dir`.
+    pub fn next_id(&self, lane_dir: &Path) -> Result<(JobId, PathBuf)> {
+        loop {
+            let id = self.ids.next_job();
+            if let Some(dir) = self.files.create_job_dir(lane_dir, id)? {
+                return Ok((id, dir));
+            }
+        }
+    }
+
     /// Makes the job for a lane that has `queued` others, and puts all but the job itself in `batch`.
     pub fn make(&self, submission: &Submission, batch: &mut Batch, queued: usize) -> Result<Job> {
         let Submission { task, admission, fixed_lane, environments, secrets, .. } = submission;
         if queued >= limits::QUEUE_JOBS {
             return Err(Error::QueueFull { lane: admission.spec.lane.clone() });
         }
-        let mut job = loop {
-            let id = self.ids.next_job();
-            if let Some(dir) = self.files.create_job_dir(&submission.lane_dir, id)? {
-                break admission.job(id, dir, self.now);
-            }
-        };
+        let (id, dir) = self.next_id(&submission.lane_dir)?;
+        let mut job = admission.job(id, dir, self.now);
         let fixed_lane = fixed_lane.as_ref().map(|(lane, product)| (lane, product));
         let packet = packet::render(&job, task, fixed_lane, &submission.attachments);
         let text = batch.put_text(job.id, TextKind::Task, &task.text);
@@ -81,13 +87,17 @@ impl LaneActor {
         if let Some(job) = self.needs.records.submitted(&submission.admission.spec.request)? {
             return Ok(job.id);
         }
-        let Needs { ids, files, products, secrets, .. } = &*self.needs;
-        let maker = JobFactory { ids, files: &**files, products, secrets, now: self.now() };
-        let job = maker.make(submission, batch, self.queue.len())?;
+        let job = self.job_factory().make(submission, batch, self.queue.len())?;
         let id = job.id;
+        self.outdated.insert(id);
         self.allow_product_retry(&job);
         self.queue.push(job);
         Ok(id)
+    }
+
+    pub(super) fn job_factory(&self) -> JobFactory<'_> {
+        let Needs { ids, files, products, secrets, .. } = &*self.needs;
+        JobFactory { ids, files: &**files, products, secrets, now: self.now() }
     }
 
     /// Queues a job that is stored already.
@@ -95,6 +105,7 @@ impl LaneActor {
         if let Some(job) = self.needs.records.job(id)? {
             self.allow_product_retry(&job);
             self.queue.adopt(job);
+            self.outdated.insert(id);
             // Its owner may have to be told that it is held.
             self.queue.edit(id, |_| ());
         }

@@ -3,7 +3,7 @@
 use laneway_core::{
     AttemptId, Job, JobId, StoreResult, Timestamp,
     job::TextKind,
-    model::{AttemptEnd, Ending, Exchange, QuotaReading, config, stall::stalled_products},
+    model::{AttemptEnd, AttemptSummary, Ending, Exchange, QuotaReading, config, stall::stalled_products},
     records::Batch,
 };
 
@@ -23,6 +23,7 @@ impl LaneActor {
         match news {
             AttemptNews::Progress(report) => {
                 self.note_reading(batch, attempt, report.quota.clone())?;
+                self.note_spending(attempt.job, &report)?;
                 self.queue.edit(attempt.job, |job| job.note_pid_thread_warnings(&report));
                 return Ok(());
             }
@@ -43,7 +44,9 @@ impl LaneActor {
             }
             AttemptNews::Ended(end, at) => {
                 self.note_reading(batch, attempt, end.summary.quota.clone())?;
+                self.note_spending(attempt.job, &end.summary)?;
                 self.finish(batch, attempt.job, *end, at).await?;
+                self.add_review_if_due(batch, attempt.job)?;
             }
             AttemptNews::NeverBegun => {
                 let now = self.now();
@@ -51,7 +54,9 @@ impl LaneActor {
             }
         }
         // The lane goes to the back of those that wait for its product, so that a long queue starves no other.
-        (self.attempt, self.permit) = (None, None);
+        // A job that lands keeps its place. The next then starts from its commit, and work does not pile up unlanded.
+        self.attempt = None;
+        self.permit.take_if(|_| !self.queue.get(attempt.job).is_some_and(Job::is_landing));
         Ok(())
     }
 
@@ -110,6 +115,11 @@ impl LaneActor {
             self.queue.edit(id, |job| job.finish_attempt(end, retry_delay, at));
         }
         Ok(())
+    }
+
+    fn note_spending(&self, id: JobId, summary: &AttemptSummary) -> StoreResult<()> {
+        let job = self.queue.get(id).filter(|job| !job.input().budgets.is_empty());
+        job.map_or(Ok(()), |job| self.needs.budgets.note(job, &job.spending_with(summary)))
     }
 
     fn note_reading(&self, batch: &mut Batch, id: AttemptId, news: Option<QuotaReading>) -> StoreResult<()> {

@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError, StoreResult,
     base::ConfigError,
-    job::{StartConditions, TextKind},
+    job::StartConditions,
     model::{Child, Config, Environment, Product, QuotaReading, Stall, Traits, Turn, Vars, WorkdirSpec},
     ports::{driver::Launch, keeper_protocol::Attempt},
     prompt::Brief,
@@ -17,7 +17,10 @@ use laneway_core::{
 };
 
 use super::{LaneActor, Needs, child::ladder_of};
-use crate::{attempt::AttemptStart, shared::CheckoutClaim};
+use crate::{
+    attempt::AttemptStart,
+    shared::{CheckoutClaim, ConcurrencyLimits},
+};
 
 /// What a job's worker would start with.
 struct WorkerSetup<'a> {
@@ -30,31 +33,45 @@ struct WorkerSetup<'a> {
 /// What one pass over a queue has found out, by product and environment. A long queue has few of those.
 type KnownConditions = HashMap<(ProductId, String), (Environment, Option<StartConditions>)>;
 
+/// What a look at the queue has come to.
+pub(super) enum Dispatch {
+    /// This job is to start, once its worktree has its base.
+    NeedsBase(JobId),
+    /// The attempt to start, if there is one, and when to look again.
+    Done(Option<AttemptStart>, NextStart),
+}
+
 impl LaneActor {
     /// Starts the next job in the queue if one can start. Also says when to look again.
-    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> StoreResult<(Option<AttemptStart>, NextStart)> {
+    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> StoreResult<Dispatch> {
         let (needs, now) = (Arc::clone(&self.needs), self.now());
         let config = needs.config.last_valid();
         let (parent_jobs, mut known_conditions) = (self.parent_jobs()?, KnownConditions::new());
-        let lock = AttachLock::Lane(self.address.id());
-        self.queue.set_attached(!self.queue.is_empty() && needs.files.is_lock_taken(lock));
+        let lock = self.queue.iter().next().map(|job| AttachLock::Lane(&job.spec().lane));
+        self.queue.set_attached(lock.is_some_and(|lock| needs.files.is_lock_taken(lock)));
         let next = self.queue.next(now, |job| {
             job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| parent_jobs.get(&id)), now);
             let conditions = start_conditions(&needs, batch, config.as_deref(), job, &mut known_conditions)?;
-            Ok::<_, StoreError>(job.pass_gate(&conditions, now))
+            let budget_reached = needs.budgets.reached(job, now)?;
+            Ok::<_, StoreError>(job.pass_gate(&StartConditions { budget_reached, ..conditions }, now))
         })?;
         let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.dispatch_enabled);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
-            if self.attempt.is_none() {
+            let is_landing = |id: &JobId| self.queue.get(*id).is_some_and(|job| !job.needs_person());
+            if self.attempt.is_none() && !next.landing.iter().any(is_landing) {
                 (self.permit, self.child_permit, self.claim) = (None, None, None);
             }
-            return Ok((None, next));
+            return Ok(Dispatch::Done(None, next));
         };
-        let (id, setup) = (job.id, setup(&needs, config, job, known_conditions));
+        let (id, has_late_base) = (job.id, job.input().has_late_base);
+        let setup = setup(&needs, config, job, known_conditions);
         if !self.try_acquire_permits(config, id, setup.as_ref()) {
-            return Ok((None, next));
+            return Ok(Dispatch::Done(None, next));
         }
-        Ok((self.begin(batch, config, id, setup)?, next))
+        if has_late_base {
+            return Ok(Dispatch::NeedsBase(id));
+        }
+        Ok(Dispatch::Done(self.begin(batch, config, id, setup)?, next))
     }
 
     /// Whether the job is within its parent's cap, has its checkout, and is within its product's cap. Every lane
@@ -75,7 +92,9 @@ impl LaneActor {
         // A child that waits its turn may be routed to another product meanwhile.
         let (limits, name) = (&self.needs.worker_limits, product.id.as_str());
         self.permit.take_if(|permit| !limits.is_permit_for(name, permit));
-        let permit = self.permit.get_or_insert_with(|| limits.request(name, &self.waker));
+        let yields = self.queue.get(id).is_some_and(Job::opens_side_queue);
+        let request = if yields { ConcurrencyLimits::request_yielding } else { ConcurrencyLimits::request };
+        let permit = self.permit.get_or_insert_with(|| request(limits, name, &self.waker));
         permit.is_granted(product.max_concurrent)
     }
 
@@ -92,8 +111,8 @@ impl LaneActor {
 
     /// What the next attempt of `job` is sent by a product with these `traits`.
     pub(super) fn brief(&self, batch: &Batch, job: &Job, traits: &Traits) -> StoreResult<Brief> {
-        let packet_of = |job: &Job| Ok(batch.text(job, TextKind::Packet)?.unwrap_or_default());
-        Brief::new(job, &batch.thread(job)?, traits, |id| self.find(id), packet_of)
+        let text_of = |job: &Job, kind| Ok(batch.text(job, kind)?.unwrap_or_default());
+        Brief::new(job, &batch.thread(job)?, traits, |id| self.find(id), text_of)
     }
 
     /// The queue comes first, since the job that has just ended is not committed yet.
@@ -155,7 +174,7 @@ impl LaneActor {
             workdir_spec,
             secret_names: environment.names_to_redact(product),
             spending_policy: job.spending_policy(config.hold_at_percent),
-            allowance: None,
+            allowance: self.needs.budgets.allowance(job)?,
             reading,
             silence: config.limits.silence,
             question_wait: config.limits.question_wait,
@@ -200,7 +219,7 @@ fn start_conditions(
     let (account, reading) = needs.products.account(product, &env)?;
     let stall = needs.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
     let hold_at_percent = config.hold_at_percent;
-    let found = StartConditions { stall, missing_secret: None, account, reading, hold_at_percent };
+    let found = StartConditions { stall, account, reading, hold_at_percent, ..StartConditions::default() };
     Ok(conditions.insert(found).clone())
 }
 

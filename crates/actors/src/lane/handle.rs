@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use laneway_core::{
     Job, JobId, Result, StoreResult,
     base::LaneAddress,
-    model::{Child, Consent},
+    model::{Child, Consent, LandingStep},
     records::Records,
 };
 use tokio_util::sync::CancellationToken;
@@ -55,6 +55,14 @@ impl LaneHandle {
     pub async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<()> {
         let steer = |reply| Message::Steer { job: job.id, id: id.into(), text: text.into(), reply };
         self.ask(&job.address(), steer).await
+    }
+
+    /// Commits a step of the landing of `job`, unless that is no longer landing.
+    pub async fn take_landing_step(&self, job: &Job, step: LandingStep) -> Result<()> {
+        // A step that is sent again after its commit would be taken twice, so its sender reads the job instead.
+        let (address, id) = (job.address(), job.id);
+        let request = |reply| Message::Landing(id, step.into(), reply);
+        self.registry_of(&address).ask_once(&address, request).await.unwrap_or(Ok(()))
     }
 
     pub async fn save_child(&self, child: &Child) -> Result<()> {

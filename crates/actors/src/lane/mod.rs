@@ -4,18 +4,24 @@
 
 mod admit;
 mod attempt_news;
+mod awaited;
 mod child;
 mod damage;
 mod dispatch;
 mod handle;
+mod landing;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use laneway_core::{
-    AttemptId, JobId, StoreResult, Timestamp,
+    AttemptId, Job, JobId, StoreResult, Timestamp,
     base::LaneAddress,
     job::State,
-    model::{Child, Consent, Notice},
+    model::{Child, Consent, LandingStep, Notice},
     ports::{Clock, Files, Keepers, Workdirs},
     records::{Batch, Records},
     rules::{ChangedJob, NextStart, Queue},
@@ -24,10 +30,12 @@ use ractor::ActorRef;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::dispatch::Dispatch;
 use crate::{
     attempt::{AttemptHandle, AttemptNews, AttemptStart, not_running},
     inbox::InboxHandle,
     ledger::LedgerHandle,
+    merge_queue::MergeQueueHandle,
     shared::*,
     shared_records::{SharedRecordUpdate, SharedRecordsHandle},
     spawn_owned,
@@ -51,7 +59,7 @@ needs! {
     worker_limits: Arc<ConcurrencyLimits>, child_limits: Arc<ConcurrencyLimits>, checkout_claims: CheckoutClaims,
     secrets: Arc<Secrets>, wakeups: Arc<Wakeups>, watchers: Arc<JobWatchers>,
     lanes: LaneHandle, inboxes: InboxHandle, ledgers: LedgerHandle, tier_health: TierHealthHandle,
-    shared_records: SharedRecordsHandle,
+    shared_records: SharedRecordsHandle, merge_queues: MergeQueueHandle, budgets: Arc<Budgets>,
 }
 
 pub(crate) enum Message {
@@ -72,6 +80,11 @@ pub(crate) enum Message {
     ContextSupplied(String, JobId, Reply<()>),
     /// Something outside may have changed what can start.
     Wake(Option<Reply<()>>),
+    /// The lane has slept for as long as it does at most.
+    Tick,
+    /// The job that this one waits for has changed.
+    Outdated(JobId),
+    Landing(JobId, Box<LandingStep>, Reply<()>),
     News(AttemptId, AttemptNews),
 }
 
@@ -91,6 +104,10 @@ pub(crate) struct LaneActor {
     timer: Option<AbortOnDropHandle<()>>,
     /// The round in which the lane began to handle its latest message.
     round: WakeupRound,
+    /// The jobs that have to look again at the jobs that they wait for.
+    outdated: BTreeSet<JobId>,
+    /// The request to a merge queue for each job that is to land.
+    landings: HashMap<JobId, AbortOnDropHandle<()>>,
 }
 
 impl SupervisedActor for LaneActor {
@@ -112,9 +129,23 @@ impl SupervisedActor for LaneActor {
         let child_permit = parent.map(|parent| needs.child_limits.acquire_running(parent, &waker));
         let claim = running.and_then(|job| needs.checkout_claims.rejoin(job, &waker));
 
-        let (attempt, timer, round) = Default::default();
-        let mut lane =
-            Self { needs, address, myself, queue, attempt, permit, child_permit, claim, waker, timer, round };
+        let (attempt, timer, round, landings) = Default::default();
+        let outdated = queue.iter().map(|job| job.id).collect();
+        let mut lane = Self {
+            needs,
+            address,
+            myself,
+            queue,
+            attempt,
+            permit,
+            child_permit,
+            claim,
+            waker,
+            timer,
+            round,
+            outdated,
+            landings,
+        };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.needs.records.last_started(lane.address.id())?.iter().chain(lane.queue.iter()) {
             lane.needs.watchers.publish(&Arc::new(job.clone()));
@@ -136,8 +167,9 @@ impl SupervisedActor for LaneActor {
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
         let (mut batch, now) = (self.needs.records.batch(), self.now());
         let earlier = std::mem::replace(&mut self.round, self.needs.wakeups.round());
-        if self.round != earlier || matches!(message, Message::Wake(_) | Message::News(..)) {
+        if self.round != earlier || matches!(message, Message::Wake(_) | Message::Tick | Message::News(..)) {
             self.queue.recheck_parked();
+            self.landings.retain(|_, request| !request.is_finished());
         }
         match message {
             Message::Submit(submission, reply) => match self.admit(&mut batch, &submission) {
@@ -156,6 +188,7 @@ impl SupervisedActor for LaneActor {
             }
             Message::Approve(job, consents, reply) => {
                 self.queue.edit(job, |job| job.approve(&consents, now));
+                self.outdated.insert(job);
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Steer { job, id, text, reply } => match (&self.attempt, self.queue.running()) {
@@ -171,14 +204,28 @@ impl SupervisedActor for LaneActor {
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Wake(reply) => self.commit_and_reply(batch, reply.map(|reply| (reply, ()))).await?,
+            // An actor that dies between a commit and telling of it leaves others waiting until now.
+            Message::Tick => {
+                self.outdated.extend(self.queue.iter().map(|job| job.id));
+                self.commit_and_reply::<()>(batch, None).await?;
+            }
+            Message::Outdated(job) => {
+                self.outdated.insert(job);
+                self.commit_and_reply::<()>(batch, None).await?;
+            }
+            Message::Landing(job, step, reply) => {
+                self.take_landing_step(&mut batch, job, *step);
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
+            }
             Message::News(attempt, news) => {
                 self.take_news(&mut batch, attempt, news).await?;
                 self.commit_and_reply::<()>(batch, None).await?;
             }
         }
-        // An idle child is only its records, and so is an idle lane once there are many. Whoever was about to be
+        // An idle child or side queue is only its records, and so is an idle lane once there are many. Whoever was about to be
         // heard asks its successor. Each lane and each followed attempt has a clone of these needs.
-        if self.queue.is_empty() && (self.is_child() || Arc::strong_count(&self.needs) > RESIDENT_LANES) {
+        if self.queue.is_empty() && (!self.is_configured() || Arc::strong_count(&self.needs) > RESIDENT_LANES)
+        {
             self.myself.stop(None);
         }
         Ok(())
@@ -194,6 +241,10 @@ impl LaneActor {
         self.address.is_routed()
     }
 
+    fn is_configured(&self) -> bool {
+        matches!(self.address, LaneAddress::Configured(_))
+    }
+
     /// Commits and acts, and then answers.
     async fn commit_and_reply<T>(&mut self, batch: Batch, answer: Option<(Reply<T>, T)>) -> StoreResult<()> {
         let outcome = self.commit_and_act(batch).await;
@@ -205,16 +256,24 @@ impl LaneActor {
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> StoreResult<()> {
         // The next job's start shares the commit of whatever let it start.
-        let (start, next) = self.retry_without_damaged_jobs(|lane| lane.dispatch(&mut batch))?;
+        self.look_at_awaited_jobs(&batch)?;
+        let (start, mut next) = loop {
+            match self.retry_without_damaged_jobs(|lane| lane.dispatch(&mut batch))? {
+                Dispatch::NeedsBase(job) => self.take_late_base(&batch, job).await?,
+                Dispatch::Done(start, next) => break (start, next),
+            }
+        };
         let changes = self.queue.take_changes();
         let mut shared = Vec::new();
         for ChangedJob { was, job, announce } in &changes {
             batch.put_job(*was, job);
             if job.has_ended() && self.is_child() {
                 self.report_ending(&mut batch, job)?;
-                shared.push(SharedRecordUpdate::RoutedJobEnded(job.clone()));
-            } else if job.has_ended() {
+            }
+            if job.has_ended() && self.is_configured() {
                 batch.count_job(job)?;
+            } else if job.has_ended() {
+                shared.push(SharedRecordUpdate::Counted(job.clone()));
             }
             if *announce && job.has_ended() && job.input().group.is_some() {
                 shared.push(SharedRecordUpdate::GroupJobEnded(job.clone()));
@@ -241,7 +300,7 @@ impl LaneActor {
             }
             match (job.state(), &self.attempt) {
                 (State::Canceling, Some(attempt)) => attempt.cancel(),
-                (State::Ended(_), _) => self.needs.secrets.forget(job.id),
+                (State::Ended(_), _) => self.let_go_of(&job),
                 _ => {}
             }
             if let Some(owner) = job.spec().owner.as_ref().filter(|_| announce || self.is_child()) {
@@ -249,8 +308,22 @@ impl LaneActor {
             }
             self.needs.watchers.publish(&Arc::new(job));
         }
+        self.ask_to_land(&mut next);
         self.set_wake_timer(next);
         Ok(())
+    }
+
+    /// Frees what was kept for `job`, which has ended.
+    fn let_go_of(&self, job: &Job) {
+        self.needs.secrets.forget(job.id);
+        self.needs.budgets.forget_own(job);
+        self.cancel_review_of(job);
+        // No job will come to that keeper again, and it would take the place of a lane's warm one.
+        if job.input().side_queue.is_some() && job.open_worktree().is_none() && job.run().attempts > 0 {
+            let keepers = Arc::clone(&self.needs.keepers);
+            let (queue, product) = (job.queue().clone(), job.spec().executor.name());
+            tokio::spawn(async move { keepers.retire_one(&queue, &product).await });
+        }
     }
 
     fn follow(&mut self, start: Option<AttemptStart>) {
@@ -261,7 +334,7 @@ impl LaneActor {
     }
 
     /// Has the lane woken when a job may have become able to start.
-    fn set_wake_timer(&mut self, NextStart { start, wake_at: time, is_parked }: NextStart) {
+    fn set_wake_timer(&mut self, NextStart { start, wake_at: time, is_parked, awaits_job, .. }: NextStart) {
         let is_parked = is_parked || (start.is_some() && !self.round.dispatch_enabled);
         let parked = is_parked.then_some(ParkedLane { has_timer: time.is_some() });
         let has_missed_change = self.needs.wakeups.record_and_is_stale(&self.address, self.round, parked);
@@ -272,9 +345,10 @@ impl LaneActor {
         let (myself, waker) = (self.myself.clone(), Arc::clone(&self.waker));
         let pause = time_left.map_or(LONGEST_SLEEP, |left| left.min(LONGEST_SLEEP));
         let wake = async move {
-            let _ = tokio::time::timeout(pause, waker.notified()).await;
-            let _ = myself.cast(Message::Wake(None));
+            let has_slept =
+                tokio::time::timeout(pause, waker.notified()).await.is_err() && pause == LONGEST_SLEEP;
+            let _ = myself.cast(if has_slept { Message::Tick } else { Message::Wake(None) });
         };
-        self.timer = (is_in_line || is_parked || time.is_some()).then(|| spawn_owned(wake));
+        self.timer = (is_in_line || is_parked || awaits_job || time.is_some()).then(|| spawn_owned(wake));
     }
 }

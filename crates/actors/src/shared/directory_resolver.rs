@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Result,
     base::{Caller, Session},
-    model::{Config, Isolation, Origin, Project, Snapshot, Tier, Vars, worktree::no_checkout},
+    model::{Config, Onto, Origin, Project, Snapshot, Tier, Vars, worktree::no_checkout},
     ports::{Files, Workdirs},
     rules::{Admission, access},
 };
@@ -62,11 +62,23 @@ impl DirectoryResolver {
         self.workdirs.snapshot(dir, names, &origin.env).await
     }
 
-    /// Gives `admission` a new worktree of its directory.
+    /// The branch `name` in the repository of `dir`, and its tip, if the caller can land work there.
+    pub async fn branch(&self, origin: &Origin, dir: &Path, name: &str) -> Result<(Onto, Snapshot)> {
+        access::check_checkout(&origin.caller, dir)?;
+        let (onto, tip) = self.workdirs.find_branch(dir, name, &origin.env).await?;
+        // A commit can change any of the checkout's files.
+        access::check_checkout(&origin.caller, &tip.base.root)?;
+        tip.check_is_free().map(|()| (onto, tip.base))
+    }
+
+    /// Gives `admission` a new worktree of its directory, unless it has one of its branch.
     pub async fn add_worktree(&self, origin: &Origin, admission: &mut Admission) -> Result<()> {
+        if admission.is_isolated() {
+            return Ok(());
+        }
         let cwd = &admission.input.cwd;
         let base = self.snapshot(origin, cwd, &[&admission.spec.request]).await?;
-        admission.isolation = Some(Isolation::New(base.ok_or_else(|| no_checkout(cwd))?));
+        admission.open_worktree(base.ok_or_else(|| no_checkout(cwd))?);
         Ok(())
     }
 }

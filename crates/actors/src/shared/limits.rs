@@ -17,6 +17,8 @@ pub(crate) struct ConcurrencyLimits(Mutex<HashMap<String, Weak<Mutex<Waiters>>>>
 struct Waiters {
     cap: usize,
     wakers: Vec<Arc<Notify>>,
+    /// How many at the back let others pass while they have no place.
+    yielding: usize,
 }
 
 /// A place among the waiters. Dropping it lets the next one in.
@@ -26,11 +28,24 @@ pub(crate) struct Permit {
 }
 
 impl ConcurrencyLimits {
-    /// A place at the back. `waker` is notified when its turn comes.
+    /// A place behind all but those that yield. `waker` is notified when its turn comes.
     pub fn request(&self, name: &str, waker: &Arc<Notify>) -> Permit {
-        let waiters = self.waiters(name);
-        waiters.lock().wakers.push(Arc::clone(waker));
-        Permit { waiters, waker: Arc::clone(waker) }
+        let shared = self.waiters(name);
+        let mut waiters = shared.lock();
+        waiters.yielding = waiters.yielding.min(waiters.wakers.len().saturating_sub(waiters.cap));
+        let place = waiters.wakers.len() - waiters.yielding;
+        waiters.wakers.insert(place, Arc::clone(waker));
+        Permit { waiters: Arc::clone(&shared), waker: Arc::clone(waker) }
+    }
+
+    /// A place at the very back, which later requests pass. A long plan's next tasks must not keep a review, a
+    /// repair or a person's own job waiting all night.
+    pub fn request_yielding(&self, name: &str, waker: &Arc<Notify>) -> Permit {
+        let shared = self.waiters(name);
+        let mut waiters = shared.lock();
+        waiters.wakers.push(Arc::clone(waker));
+        waiters.yielding += 1;
+        Permit { waiters: Arc::clone(&shared), waker: Arc::clone(waker) }
     }
 
     /// A place at the front, for work that is running already.
@@ -72,7 +87,10 @@ impl Permit {
 impl Drop for Permit {
     fn drop(&mut self) {
         let mut waiters = self.waiters.lock();
-        waiters.wakers.retain(|waker| !Arc::ptr_eq(waker, &self.waker));
+        if let Some(place) = waiters.wakers.iter().position(|waker| Arc::ptr_eq(waker, &self.waker)) {
+            waiters.yielding -= usize::from(place + waiters.yielding >= waiters.wakers.len());
+            waiters.wakers.remove(place);
+        }
         if let Some(waker) = waiters.cap.checked_sub(1).and_then(|last| waiters.wakers.get(last)) {
             waker.notify_one();
         }

@@ -2,6 +2,7 @@
 //!
 //! No actor gets all of it: each names its parts with `needs!`.
 
+mod budgets;
 mod checkout_claims;
 mod commit_signal;
 mod config;
@@ -26,13 +27,13 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
-    checkout_claims::*, commit_signal::*, config::*, directory_resolver::*, hosts::*, ids::*, limits::*,
-    products::*, secrets::*, wakeups::*, watchers::*,
+    budgets::*, checkout_claims::*, commit_signal::*, config::*, directory_resolver::*, hosts::*, ids::*,
+    limits::*, products::*, secrets::*, wakeups::*, watchers::*,
 };
 use crate::{
     Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
-    ledger::LedgerHandle, shared_records::SharedRecordsHandle, tier_health::TierHealthHandle,
-    tree::registry::RegistryHandle, upkeep::UpkeepHandle,
+    ledger::LedgerHandle, merge_queue::MergeQueueHandle, shared_records::SharedRecordsHandle,
+    tier_health::TierHealthHandle, tree::registry::RegistryHandle, upkeep::UpkeepHandle,
 };
 
 pub(crate) struct Shared {
@@ -46,6 +47,7 @@ pub(crate) struct Shared {
 
     pub records: Records,
     pub changes: watch::Sender<()>,
+    pub budgets: Arc<Budgets>,
     pub config: Arc<CurrentConfig>,
     pub directories: DirectoryResolver,
     pub hosts: Arc<Hosts>,
@@ -69,6 +71,7 @@ pub(crate) struct Shared {
     pub tier_health: TierHealthHandle,
     pub shared_records: SharedRecordsHandle,
     pub checkouts: CheckoutHandle,
+    pub merge_queues: MergeQueueHandle,
     pub config_editor: ConfigEditorHandle,
     pub upkeep: UpkeepHandle,
 }
@@ -88,6 +91,8 @@ impl Shared {
             tier_health: TierHealthHandle(RegistryHandle::new(&stopped)),
             shared_records: SharedRecordsHandle(RegistryHandle::new(&stopped)),
             checkouts: CheckoutHandle { address: RegistryHandle::new(&stopped), in_use: Arc::default() },
+            merge_queues: MergeQueueHandle(RegistryHandle::new(&stopped)),
+            budgets: Budgets::new(records.clone()).into(),
             config_editor: ConfigEditorHandle(RegistryHandle::new(&stopped)),
             upkeep: UpkeepHandle(RegistryHandle::new(&stopped)),
             config: CurrentConfig::new(settings).into(),

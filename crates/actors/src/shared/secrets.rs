@@ -35,6 +35,11 @@ impl Secrets {
         }
     }
 
+    /// The secrets of `job` that are at hand.
+    pub fn of(&self, job: JobId) -> Vars {
+        self.own.lock().get(&job).cloned().unwrap_or_default()
+    }
+
     pub fn forget(&self, job: JobId) {
         self.own.lock().remove(&job);
     }

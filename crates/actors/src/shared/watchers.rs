@@ -1,13 +1,22 @@
 //! Wakes those who wait for a job, and nobody else.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    sync::Arc,
+};
 
 use laneway_core::{Job, JobId};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 #[derive(Default)]
-pub(crate) struct JobWatchers(Mutex<HashMap<JobId, watch::Sender<Option<Arc<Job>>>>>);
+pub(crate) struct JobWatchers {
+    senders: Mutex<HashMap<JobId, watch::Sender<Option<Arc<Job>>>>>,
+    /// For each job that others wait for, what wakes each of those.
+    waiters: Mutex<HashMap<JobId, BTreeMap<JobId, Wake>>>,
+}
+
+type Wake = Box<dyn FnOnce() + Send>;
 
 /// Sees every commit of a job from its making on, or at least the latest.
 pub(crate) struct JobWatch<'a> {
@@ -18,12 +27,33 @@ pub(crate) struct JobWatch<'a> {
 
 impl JobWatchers {
     pub fn watch(&self, job: JobId) -> JobWatch<'_> {
-        JobWatch { watchers: self, job, receiver: self.0.lock().entry(job).or_default().subscribe() }
+        JobWatch { watchers: self, job, receiver: self.senders.lock().entry(job).or_default().subscribe() }
     }
 
     pub fn publish(&self, job: &Arc<Job>) {
-        if let Some(sender) = self.0.lock().get(&job.id) {
+        if let Some(sender) = self.senders.lock().get(&job.id) {
             sender.send_replace(Some(Arc::clone(job)));
+        }
+        // A new job that goes on from another is news of that one too.
+        for id in [Some(job.id), job.input().parent, job.input().replaces].into_iter().flatten() {
+            let waiters = self.waiters.lock().remove(&id);
+            waiters.into_iter().flatten().for_each(|(_, wake)| wake());
+        }
+    }
+
+    /// Calls `wake` once, at the next commit of `job` or of a job that goes on from it.
+    pub fn on_next_change(&self, job: JobId, waiter: JobId, wake: impl FnOnce() + Send + 'static) {
+        self.waiters.lock().entry(job).or_default().insert(waiter, Box::new(wake));
+    }
+
+    /// Takes back what [`Self::on_next_change`] has noted.
+    pub fn stop_waiting(&self, job: JobId, waiter: JobId) {
+        let mut all = self.waiters.lock();
+        if let Entry::Occupied(mut waiters) = all.entry(job)
+            && waiters.get_mut().remove(&waiter).is_some()
+            && waiters.get().is_empty()
+        {
+            waiters.remove();
         }
     }
 }
@@ -42,7 +72,7 @@ impl JobWatch<'_> {
 
 impl Drop for JobWatch<'_> {
     fn drop(&mut self) {
-        let mut senders = self.watchers.0.lock();
+        let mut senders = self.watchers.senders.lock();
         // The receiver is let go of under the lock, so that the last of several watches knows that it is.
         self.receiver = watch::channel(None).1;
         if senders.get(&self.job).is_some_and(watch::Sender::is_closed) {

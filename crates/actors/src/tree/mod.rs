@@ -40,6 +40,7 @@ impl SupervisorTree {
             registry(shared, &shared.ledgers.0, |_| Ok(Vec::new())),
             registry(shared, &shared.inboxes.address, |needs| Ok(needs.hosts.sessions())),
             registry(shared, &shared.shared_records.0, |_| Ok(Vec::new())),
+            registry(shared, &shared.merge_queues.0, |_| Ok(Vec::new())),
             registry(shared, &shared.lanes.configured, |needs| needs.lanes.live(|lane| !lane.is_routed())),
             start(|| FixedSupervisor, ladder),
             registry(shared, &shared.checkouts.address, checkout::with_unfinished_writes),

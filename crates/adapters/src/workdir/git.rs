@@ -31,7 +31,9 @@ use crate::{
     paths,
 };
 
-const SETTINGS: [&str; 9] = [
+const SETTINGS: [&str; 10] = [
+    // A job's record names commits, and a branch is moved to them. A power cut must not leave them empty files.
+    "core.fsync=loose-object,reference",
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",

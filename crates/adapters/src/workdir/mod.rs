@@ -2,6 +2,7 @@
 
 mod after_turn;
 mod apply;
+mod branch;
 mod checkout;
 mod file_kind;
 mod git;
@@ -25,7 +26,8 @@ use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, Result, Timestamp,
     model::{
-        CapturedFiles, Config, Project, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
+        BranchMove, BranchTip, CapturedFiles, Config, Onto, Project, RecordedDiff, Snapshot, Vars,
+        WorkdirResults, WorkdirSpec, Worktree,
     },
     ports::{ApplySpec, Rebase, Workdirs},
 };
@@ -35,6 +37,7 @@ pub(crate) use self::{
     record_diff::cut_warning, shell::end_checks,
 };
 use self::{
+    branch::Branch,
     checkout::Checkout,
     git::Git,
     shell::CommandResult,
@@ -115,6 +118,29 @@ impl Workdirs for LocalWorkdirs {
 
     async fn rebase(&self, worktree: &Worktree, base: &Snapshot, env: &Vars) -> Result<Option<Rebase>> {
         worktree::rebase(Git::in_repository(&Checkout::of(base), &self.home, env)?, worktree, base).await
+    }
+
+    async fn find_branch(&self, directory: &Path, name: &str, env: &Vars) -> Result<(Onto, BranchTip)> {
+        branch::find(directory, name, env).await
+    }
+
+    async fn branch_tip(&self, base: &Snapshot, onto: &Onto, env: &Vars) -> Result<BranchTip> {
+        Branch::open(&self.home, base, onto, env)?.tip().await
+    }
+
+    async fn commit(
+        &self,
+        tip: &Snapshot,
+        onto: &Onto,
+        work: &str,
+        message: &str,
+        env: &Vars,
+    ) -> Result<String> {
+        Branch::open(&self.home, tip, onto, env)?.commit(work, message).await
+    }
+
+    async fn move_branch(&self, base: &Snapshot, onto: &Onto, step: &BranchMove, env: &Vars) -> Result<bool> {
+        Branch::open(&self.home, base, onto, env)?.make(step).await
     }
 
     async fn apply(&self, patch: ApplySpec<'_>, env: &Vars) -> Result<()> {

@@ -135,6 +135,7 @@ impl Host for ConnectedHost {
         let (header, yes) = match question.consent {
             Consent::Directory => ("Directory", "Allow this directory"),
             Consent::Quota => ("Plan quota", "Use the remaining quota"),
+            Consent::Budget => ("Budget", "Go on past the budget"),
             Consent::Credits => ("Paid credits", "Spend paid credits"),
         };
         let ask = |call| Command::Ask {

@@ -66,6 +66,11 @@ pub enum Error {
     CheckoutBusy(String),
     #[error("{job} was not applied: {reason}")]
     Refuted { job: JobId, reason: String },
+    #[error(
+        "the branch `{branch}` is checked out in {}, so nothing can land on it; switch to another branch there",
+        checkout.display()
+    )]
+    BranchCheckedOut { branch: String, checkout: PathBuf },
     #[error("git failed in {}: {reason}", path.display())]
     Git { path: PathBuf, reason: String },
     #[error("{0}")]
@@ -154,7 +159,7 @@ impl Error {
             Self::UnknownLane { .. } | Self::UnknownProduct { .. } | Self::UnknownJob { .. } => {
                 ErrorKind::NotFound
             }
-            Self::WrongState(_) => ErrorKind::WrongState,
+            Self::WrongState(_) | Self::BranchCheckedOut { .. } => ErrorKind::WrongState,
             Self::Forbidden(_) | Self::OutOfScope | Self::OtherWorkspace { .. } => ErrorKind::Forbidden,
             Self::QueueFull { .. }
             | Self::Attached { .. }

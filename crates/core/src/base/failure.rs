@@ -71,6 +71,8 @@ pub enum FailureKind {
     SetupCommand,
     /// There is an answer, but one of its checks could not run.
     CannotCheck,
+    /// The work cannot be put on its branch.
+    CannotLand,
     /// Anything else, an empty answer included.
     Error,
 }

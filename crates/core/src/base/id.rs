@@ -32,6 +32,8 @@ pub enum LaneAddress {
     Configured(LaneId),
     /// A lane that was made for a routed job and its follow-ups, such as a child's.
     Routed(LaneId),
+    /// A queue beside a configured lane's own, for the jobs of one worktree or for one review.
+    Side(LaneId),
 }
 
 /// Text that is not a valid id.
@@ -124,6 +126,14 @@ impl LaneId {
     /// The name under which all routed jobs are counted, and have their directories.
     pub const ALL_CHILDREN: &str = "children";
 
+    /// Starts the name of every side queue.
+    pub(crate) const SIDE_PREFIX: &str = "side-";
+
+    /// The side queue that the submission with this fingerprint opens. Its keeper has that name too.
+    pub(crate) fn side(request: &str) -> Self {
+        Self(format!("{}{}", Self::SIDE_PREFIX, crate::base::text::head(request, 12)))
+    }
+
     /// The lane under which all routed jobs are counted.
     pub(crate) fn all_children() -> Self {
         Self(Self::ALL_CHILDREN.into())
@@ -181,8 +191,12 @@ pub fn fingerprint<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String
 }
 
 impl LaneAddress {
-    pub(crate) fn new(lane: LaneId, is_routed: bool) -> Self {
-        if is_routed { Self::Routed(lane) } else { Self::Configured(lane) }
+    pub(crate) fn new(lane: &LaneId, is_routed: bool, side_queue: Option<&LaneId>) -> Self {
+        match side_queue {
+            _ if is_routed => Self::Routed(lane.clone()),
+            Some(queue) => Self::Side(queue.clone()),
+            None => Self::Configured(lane.clone()),
+        }
     }
 
     /// Whether the lane was made for a routed job.
@@ -190,9 +204,9 @@ impl LaneAddress {
         matches!(self, Self::Routed(_))
     }
 
-    /// The lane's name.
+    /// The name of the queue, and of its keeper.
     pub fn id(&self) -> &LaneId {
-        let (Self::Configured(id) | Self::Routed(id)) = self;
+        let (Self::Configured(id) | Self::Routed(id) | Self::Side(id)) = self;
         id
     }
 }

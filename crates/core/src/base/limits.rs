@@ -50,6 +50,16 @@ pub const CHECK_BYTES: usize = 16 * KIB;
 pub const PARALLEL_CHECKS: usize = 64;
 /// Repairs by one worker of one job.
 pub const REPAIRS: u32 = 10;
+/// How often a review's findings go back to one job's author.
+pub const REVIEW_ROUNDS: u32 = 2;
+/// A review's findings, as its author is sent them.
+pub const FINDINGS_BYTES: usize = 32 * KIB;
+/// How often one job goes back to its author because its branch has moved.
+pub const RETURNS: u32 = 5;
+/// The tasks of one plan, and the jobs that one job starts after.
+pub const PLAN_TASKS: usize = 1000;
+/// The limits of one budget.
+pub const BUDGET_LIMITS: usize = 8;
 /// Protected files of one job.
 pub const PROTECTED_FILES: usize = 200_000;
 /// The text of a job's diff. A longer one is cut, and can still be applied.

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch.
@@ -66,6 +67,30 @@ impl Add<Duration> for Timestamp {
         Self(self.0.saturating_add(millis(duration)))
     }
 }
+
+/// The moment that a person in `zone` means by `text` at `now`: `07:00`, `8h`, `2027-01-05 07:00` or RFC 3339.
+pub fn parse_moment(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, BadMoment> {
+    let (text, local) = (text.trim().to_ascii_lowercase(), now.civil().to_zoned_datetime(zone.clone()));
+    let next_time_of_day = || {
+        let formats = ["%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p"];
+        let text = text.replace(' ', "");
+        let time = formats.iter().find_map(|format| jiff::civil::Time::strptime(format, &text).ok())?;
+        let day = if time > local.time() { local.date() } else { local.date().tomorrow().ok()? };
+        day.to_datetime(time).to_zoned_datetime(zone.clone()).ok()
+    };
+    let after_span = || local.checked_add(text.parse::<jiff::Span>().ok()?).ok();
+    let in_zone = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok();
+    let moment = text.parse::<jiff::Timestamp>().ok();
+    let moment =
+        moment.or_else(|| Some(next_time_of_day().or_else(after_span).or_else(in_zone)?.timestamp()));
+    let moment = moment.and_then(|moment| u64::try_from(moment.as_millisecond()).ok()).map(Timestamp);
+    moment.filter(|moment| *moment > now).ok_or(BadMoment)
+}
+
+/// Text that names no moment in the future.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("write a time that is still to come, such as 07:00, 8h or 2027-01-31T07:00")]
+pub struct BadMoment;
 
 /// A duration in whole milliseconds.
 pub fn millis(duration: Duration) -> u64 {

@@ -27,7 +27,8 @@ impl Job {
 
     /// Whether the job's worker may try that once more.
     pub(crate) fn has_repairs_left(&self) -> bool {
-        self.input.check_plan.as_ref().is_some_and(|plan| self.run.retries.repairs < plan.repairs)
+        let used = self.run.retries.repairs.saturating_sub(self.run.retries.earlier_repairs);
+        self.input.check_plan.as_ref().is_some_and(|plan| used < plan.repairs)
             && self.time_left() != Some(Duration::ZERO)
     }
 
@@ -62,6 +63,9 @@ impl Job {
         if self.run.attempts == 0 {
             let message = format!("{id} never began, so it has no work to check; resume it");
             return Err(Error::WrongState(message));
+        }
+        if let Some(reviewed) = &self.input.reviewed {
+            return Err(Error::Usage(format!("{id} is a review; check {} instead", reviewed.job)));
         }
         if self.worktree.is_some() {
             self.check_newest_and_idle(sharers, "check")?;

@@ -19,6 +19,8 @@ pub struct StartConditions {
     pub reading: Option<QuotaReading>,
     /// The gate's threshold, unless the gate is off.
     pub hold_at_percent: Option<f64>,
+    /// Which limit of the job's budgets has been reached, in words.
+    pub budget_reached: Option<String>,
 }
 
 /// Whether a job can start.
@@ -48,14 +50,12 @@ impl Job {
         if self.needs_cwd_consent() {
             return Readiness::Skip(None);
         }
+        if self.take_budget_reached(conditions.budget_reached.as_ref()) {
+            self.state = State::Held(vec![Consent::Budget]);
+            return Readiness::Skip(None);
+        }
         if let Some(name) = &conditions.missing_secret {
-            let id = self.id;
-            let message = format!(
-                "the secret {name} is kept in memory only, and was lost in a restart; \
-                 run any `laneway` command with {name} set to the same value, and the job goes on. \
-                 If that has changed, use `laneway cancel {id}` and `laneway resume {id}`"
-            );
-            self.output.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
+            self.output.failure = Some(self.missing_secret_failure(name));
             self.state = State::NeedsSecret;
             return Readiness::Skip(None);
         }
@@ -89,6 +89,17 @@ impl Job {
         readiness
     }
 
+    /// Why the job cannot go on without the secret `name`.
+    pub fn missing_secret_failure(&self, name: &str) -> Failure {
+        let id = self.id;
+        let message = format!(
+            "the secret {name} is kept in memory only, and was lost in a restart; \
+             run any `laneway` command with {name} set to the same value, and the job goes on. \
+             If that has changed, use `laneway cancel {id}` and `laneway resume {id}`"
+        );
+        Failure::new(FailureKind::NeedsSecret, message)
+    }
+
     /// A yes to spending, and a wait for a reset, are about one account's plan.
     fn take_account(&mut self, account: &Account) {
         if account.is_unknown() {
@@ -98,7 +109,7 @@ impl Job {
             if self.is_out_of_quota() && matches!(self.state, State::Waiting(_)) {
                 self.state = State::Queued;
             }
-            self.run.consents.retain(|consent| *consent == Consent::Directory);
+            self.run.consents.retain(|consent| !consent.is_for_one_plan());
             (self.run.quota, self.notice_state.announced) = (None, None);
         }
         self.run.account.clone_from(account);
@@ -117,6 +128,13 @@ impl Job {
             self.state = State::AwaitsEarlierJob;
         }
         Readiness::Skip(None)
+    }
+
+    /// Lets the job stay queued behind the job that it follows up, which goes on by itself.
+    pub(crate) fn queue_behind_earlier_job(&mut self) {
+        if self.state == State::AwaitsEarlierJob {
+            self.state = State::Queued;
+        }
     }
 
     fn is_out_of_quota(&self) -> bool {
@@ -190,7 +208,7 @@ impl Job {
         if let State::Held(needs) = &mut self.state {
             needs.retain(|need| !consents.contains(need));
             if needs.is_empty() {
-                self.state = State::Queued;
+                self.state = self.unstarted_state();
                 self.notice_state.announced = None;
             }
         }

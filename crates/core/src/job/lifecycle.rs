@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use super::{
-    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, TextHead, TextKind, blockers,
+    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, Rework, State, TextHead, TextKind, blockers,
     parts::NoticeState,
 };
 use crate::{
     AttemptId, Failure, FailureKind, Job, JobId, Status, StoreError, Timestamp,
     base::{limits, text},
     model::{
-        AttemptEnd, AttemptSummary, Consent, Ending, InPlaceChange, Progress, Routing, attempt::add_remark,
+        AttemptEnd, AttemptSummary, Consent, Ending, InPlaceChange, Progress, Review, Routing, Verdict,
+        attempt::add_remark,
     },
 };
 
@@ -46,6 +47,10 @@ impl Job {
         self.run.started_at.get_or_insert(now);
         (self.run.pid, self.run.checkout_taken_by) = (None, None);
         self.run.quota = None;
+        // A verdict is about the work as it was.
+        if let Some(review) = &mut self.output.review {
+            review.verdict = None;
+        }
         // A job that waits out a stall is tried now and then to see whether its product is back. That is no news.
         if !self.run.waits_out_stall {
             self.notice_state.announced = None;
@@ -88,8 +93,14 @@ impl Job {
     /// added to the `earlier` result.
     pub fn result_with_repair(&self, earlier: Option<&str>, answer: String) -> String {
         let repairs = self.run.retries.repairs;
-        let Some(earlier) = earlier.filter(|_| repairs > 0 && !answer.is_empty()) else { return answer };
-        let whole = format!("{}\n\n---\n\n# Repair {repairs}\n\n{answer}", earlier.trim_end());
+        let title = match self.run.rework {
+            Some(Rework::Findings) => "After the review".to_owned(),
+            Some(Rework::Conflicts) => "After the conflicts".to_owned(),
+            _ if repairs > 0 => format!("Repair {repairs}"),
+            _ => return answer,
+        };
+        let Some(earlier) = earlier.filter(|_| !answer.is_empty()) else { return answer };
+        let whole = format!("{}\n\n---\n\n# {title}\n\n{answer}", earlier.trim_end());
         text::clip_middle(&whole, limits::ANSWER_BYTES).into_owned()
     }
 
@@ -107,10 +118,7 @@ impl Job {
                 self.requeue(State::Queued);
             }
             // An answer that beat the cancellation was paid for, and is kept.
-            Ending::Answered => {
-                let status = self.conclude_checks();
-                self.end(status, now);
-            }
+            Ending::Answered => self.go_on_with_answer(now),
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
             Ending::QuotaStop
@@ -123,9 +131,38 @@ impl Job {
                 let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
                 self.give_up(Failure::new(FailureKind::Quota, message), FinalStatus::Retryable, now);
             }
-            Ending::BudgetStop => self.requeue(State::Queued),
+            // The gate holds it, and puts this in better words if it finds a budget spent too.
+            Ending::BudgetStop => {
+                self.run.budget_reached = Some("it was reached during a turn".into());
+                self.requeue(State::Queued);
+            }
             Ending::Failed(failure) => self.retry_or_end(failure, retry_delay, now),
         }
+    }
+
+    /// Has an answer that needs no repair reviewed and landed, as far as the job asks for that, or else ends the job.
+    fn go_on_with_answer(&mut self, now: Timestamp) {
+        let status = self.conclude_checks();
+        let is_sound =
+            status == FinalStatus::Completed && self.verdict() != Verdict::Refuted && !self.has_given_up();
+        if !is_sound || self.state == State::Canceling {
+            self.end(status, now);
+        } else if self.input.reviewer.is_some() {
+            self.state = State::ReviewDue;
+        } else {
+            self.land_or_complete(now);
+        }
+    }
+
+    /// Whether another turn could change the work.
+    pub(super) fn can_rework(&self) -> bool {
+        self.time_left() != Some(Duration::ZERO)
+    }
+
+    /// Gives work that had passed its checks back to its author, with repairs of its own.
+    pub(super) fn send_back(&mut self, rework: Rework) {
+        (self.run.rework, self.run.retries.earlier_repairs) = (Some(rework), self.run.retries.repairs);
+        self.requeue(State::Queued);
     }
 
     /// Ends the job, or marks it so that its keeper is told to.
@@ -133,6 +170,8 @@ impl Job {
         match self.state {
             State::Running => self.state = State::Canceling,
             State::Canceling | State::Ended(_) => {}
+            // The branch may have moved already, which only its merge queue can tell.
+            _ if self.run.landing.pending.is_some() => self.run.landing.is_canceled = true,
             _ => {
                 self.output.failure = None;
                 self.end(FinalStatus::Canceled, now);
@@ -238,6 +277,8 @@ impl Job {
         self.output.actual_model = summary.model.clone().or(self.output.actual_model.take());
         self.run.worked = self.run.worked.saturating_add(summary.worked);
         self.output.usage += summary.usage;
+        let rises = self.spending_in(summary).rises;
+        self.output.rises.extend(rises.into_iter().filter(|rise| rise.to > rise.from));
         self.output.credits_spent += summary.credits_spent;
         self.output.on_credits |= summary.on_credits;
         self.run.quota.clone_from(&summary.quota);
@@ -248,9 +289,11 @@ impl Job {
         }
         if end.ending == Ending::Answered {
             self.output.evidence.clone_from(&end.evidence);
+            (self.output.is_evidence_stale, self.run.rework) = (false, None);
         }
         // An older capture would not be what the worker left, nor what the checks judged.
-        if end.capture.is_some() || summary.progress == Progress::Underway {
+        let has_own_files = self.input.reviewed.is_none();
+        if has_own_files && (end.capture.is_some() || summary.progress == Progress::Underway) {
             let capture = end.capture.clone();
             match &mut self.worktree {
                 Some(worktree) => worktree.capture = capture,
@@ -275,7 +318,7 @@ impl Job {
         self.state = state;
     }
 
-    fn end(&mut self, status: FinalStatus, now: Timestamp) {
+    pub(super) fn end(&mut self, status: FinalStatus, now: Timestamp) {
         self.state = State::Ended(status);
         self.run.finished_at = Some(now);
         self.notice_state.announced = None;
@@ -283,11 +326,14 @@ impl Job {
 
     /// A job that is queued, or held if it would work outside its owner's workspace.
     pub fn new(id: JobId, spec: JobSpec, input: JobInput, routing: Option<Routing>) -> Self {
-        let state =
-            if spec.outside_workspace { State::Held(vec![Consent::Directory]) } else { State::Queued };
+        let state = State::Held(vec![Consent::Directory]);
         let (worktree, run, output, notice_state) = Default::default();
         let routing = routing.map(Box::new);
         let mut job = Self { id, spec, input, routing, worktree, state, run, output, notice_state };
+        if !job.spec.outside_workspace {
+            job.state = job.unstarted_state();
+        }
+        job.output.review = job.input.reviewer.as_ref().map(|it| Review::new(it.lane.clone()).into());
         if let Some(tier) = job.tier().cloned() {
             job.move_to(tier);
         }
@@ -368,7 +414,7 @@ pub(crate) fn long_wait_until(failure: &Failure, now: Timestamp) -> Option<Times
 }
 
 /// Uses one of `limit` tries, if there is one left.
-fn try_use_retry(used: &mut u32, limit: u32) -> bool {
+pub(super) fn try_use_retry(used: &mut u32, limit: u32) -> bool {
     let available = *used < limit;
     *used += u32::from(available);
     available

@@ -1,13 +1,17 @@
 //! A job's record, and every transition by which it changes.
 
+mod after;
 mod blockers;
+mod budget;
 mod callbacks;
 mod checks;
 mod gate;
+mod landing;
 pub mod lifecycle;
 mod notices;
 mod parts;
 mod project;
+mod review;
 mod routing;
 mod spec;
 mod text;
@@ -19,14 +23,15 @@ use serde::{Deserialize, Serialize};
 
 use self::parts::{NoticeState, StoredJob};
 use crate::{
-    AttemptId, Error, JobId, Result, Status, Timestamp,
+    AttemptId, Error, JobId, LaneId, Result, Status, Timestamp,
     base::{LaneAddress, layout},
     model::{Consent, Routing, Worktree},
 };
 
 pub use self::{
+    after::Standing,
     gate::{Readiness, StartConditions},
-    parts::{JobInput, JobOutput, JobRun, Retries},
+    parts::{JobInput, JobOutput, JobRun, Retries, Rework},
     routing::FailureBlame,
     spec::{Executor, Group, JobSpec},
     text::{TextHead, TextKind},
@@ -96,7 +101,25 @@ impl Job {
 
     /// The job's lane, with what sort it is.
     pub fn address(&self) -> LaneAddress {
-        LaneAddress::new(self.spec.lane.clone(), self.routing.is_some())
+        LaneAddress::new(&self.spec.lane, self.routing.is_some(), self.input.side_queue.as_ref())
+    }
+
+    /// The name of the queue that the job runs in, and of its keeper.
+    pub fn queue(&self) -> &LaneId {
+        self.input.side_queue.as_ref().unwrap_or(&self.spec.lane)
+    }
+
+    /// Whether the job's next attempt is the first in a new worktree with a queue of its own, and nobody waits for it.
+    pub fn opens_side_queue(&self) -> bool {
+        let is_opener = self.worktree().is_some_and(|worktree| worktree.opener == self.id);
+        self.input.side_queue.is_some() && is_opener && self.run.attempts == 0 && !self.spec.foreground
+    }
+
+    /// The fingerprints of the stored environments that the job may still need.
+    pub fn environment_ids(&self) -> impl Iterator<Item = &String> {
+        let routed = self.routing.iter().flat_map(|routing| routing.environments.values());
+        let reviewer = self.input.reviewer.as_ref().map(|reviewer| &reviewer.environment_id);
+        routed.chain(reviewer).chain(&self.input.git_environment_id).chain([&self.spec.environment_id])
     }
 
     /// What the job's worker says that it is blocked by, once its answer is the final one.
@@ -119,12 +142,32 @@ impl Job {
 
     /// Whether the job is unfinished, and cannot go on until a person acts.
     pub fn needs_person(&self) -> bool {
-        matches!(self.state, State::Stalled | State::AwaitsEarlierJob | State::NeedsSecret | State::Held(_))
+        match self.state {
+            State::Stalled | State::AwaitsEarlierJob | State::NeedsSecret => true,
+            State::Held(_) | State::CannotLand => true,
+            State::AwaitsJob { is_stuck, .. } | State::InReview { is_stuck, .. } => is_stuck,
+            _ => false,
+        }
+    }
+
+    /// The other job that this one cannot go on without: one that it starts after or follows up, or its review.
+    pub fn waits_for(&self) -> Option<JobId> {
+        match self.state {
+            State::AwaitsJob { job, .. } | State::InReview { job, .. } => Some(job),
+            State::AwaitsEarlierJob => self.input.parent,
+            _ => None,
+        }
+    }
+
+    /// Whether the job's worker has answered, and the work is being reviewed or landed.
+    pub fn is_finishing(&self) -> bool {
+        matches!(self.state, State::ReviewDue | State::InReview { .. }) || self.is_landing()
     }
 
     /// The attempt that is running.
     pub fn running(&self) -> Option<AttemptId> {
-        (self.status() == Status::Running).then_some(AttemptId { job: self.id, number: self.run.attempts })
+        let is_running = matches!(self.state, State::Running | State::Canceling);
+        is_running.then_some(AttemptId { job: self.id, number: self.run.attempts })
     }
 
     /// The job's lane's own directory.
@@ -158,7 +201,8 @@ pub const PACKET_FILE: &str = "packet.md";
 
 /// Where a job stands, in more detail than its [`Status`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case", rename_all_fields = "camelCase")]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum State {
     /// The job waits for its turn.
     Queued,
@@ -167,6 +211,8 @@ pub enum State {
     /// The job follows up a job that needs a person.
     #[serde(rename = "behind")]
     AwaitsEarlierJob,
+    /// The job starts after this one, which is stuck if it has failed or needs a person.
+    AwaitsJob { job: JobId, is_stuck: bool },
     /// The job waits for a host that has a secret that it was submitted with.
     NeedsSecret,
     /// The job waits for a person to allow each of these.
@@ -177,6 +223,14 @@ pub enum State {
     Running,
     /// An attempt is running, and its keeper is being told to stop it.
     Canceling,
+    /// The work has passed its checks, and its lane is to make the job that reviews it.
+    ReviewDue,
+    /// This job reviews the work. It is stuck if it needs a person.
+    InReview { job: JobId, is_stuck: bool },
+    /// The work is in its branch's merge queue.
+    Landing,
+    /// The work lands once a person has dealt with the job's failure.
+    CannotLand,
     /// The job is over, with this status.
     Ended(FinalStatus),
 }
@@ -197,13 +251,14 @@ impl State {
     /// The status that users see for this state.
     pub fn status(&self) -> Status {
         match self {
-            Self::Queued | Self::Stalled | Self::AwaitsEarlierJob => Status::Queued,
+            Self::Queued | Self::Stalled | Self::AwaitsEarlierJob | Self::AwaitsJob { .. } => Status::Queued,
             Self::Held(_) => Status::Held,
             Self::Waiting(_) => Status::Waiting,
             Self::Running | Self::Canceling => Status::Running,
+            Self::ReviewDue | Self::InReview { .. } | Self::Landing => Status::Running,
             Self::Ended(FinalStatus::Completed) => Status::Completed,
             Self::Ended(FinalStatus::Failed) => Status::Failed,
-            Self::NeedsSecret | Self::Ended(FinalStatus::Blocked) => Status::Blocked,
+            Self::NeedsSecret | Self::CannotLand | Self::Ended(FinalStatus::Blocked) => Status::Blocked,
             Self::Ended(FinalStatus::Retryable) => Status::Retryable,
             Self::Ended(FinalStatus::Canceled) => Status::Canceled,
         }

@@ -27,6 +27,8 @@ impl Job {
                 failure.is_none_or(|it| it.kind == FailureKind::Quota || it.retry_at.is_some())
             }
             State::Running => self.run.callbacks.is_news,
+            // The review has the same owner, and tells of itself.
+            State::InReview { .. } => false,
             _ => self.needs_person(),
         };
         let announce =

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Group, Job, JobSpec, State, TextHead};
 use crate::{
-    Authority, Failure, JobId, Status, Timestamp,
+    Authority, Failure, JobId, LaneId, Status, Timestamp,
     model::{self, Account, CallbackState, Consent, Evidence, Progress, QuotaReading, Usage},
 };
 
@@ -56,6 +56,31 @@ parts! {
         #[serde(rename = "plan", default)]
         pub check_plan: Option<Box<model::CheckPlan>>,
         pub group: Option<Box<Group>>,
+        /// The queue that it runs in, if not its lane's own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub side_queue: Option<LaneId>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub after: Vec<JobId>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub reviewer: Option<Box<model::Reviewer>>,
+        /// The work that it reads, if it is a review.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub reviewed: Option<Box<model::Reviewed>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub onto: Option<Box<model::Onto>>,
+        /// Whether its worktree's base is still to be taken, when it starts.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub has_late_base: bool,
+        /// The fingerprint of the environment in which the supervisor runs git for it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub git_environment_id: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub budgets: Vec<model::Budget>,
+        #[serde(default, skip_serializing_if = "Option::is_none", rename = "planTask")]
+        pub plan: Option<Box<model::PlanTask>>,
+        /// The job that an earlier run of its plan made for the same task.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub replaces: Option<JobId>,
         pub task: TextHead,
         pub packet: TextHead,
     }
@@ -94,6 +119,17 @@ parts! {
         pub other_writers: Vec<JobId>,
         /// The reading that the job is held by, or else the last that it saw.
         pub quota: Option<QuotaReading>,
+        /// For each of the first jobs that it starts after, the job that has succeeded.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub after_done: Vec<JobId>,
+        /// Why its worker has the work again, until it has answered.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub rework: Option<Rework>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub landing: Box<model::LandingProgress>,
+        /// Which limit of its budgets it has reached, in words.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub budget_reached: Option<String>,
         pub pid: Option<u32>,
         pub started_at: Option<Timestamp>,
         pub finished_at: Option<Timestamp>,
@@ -116,6 +152,13 @@ parts! {
         pub applied_follow_up: Option<JobId>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub change: Option<Box<model::InPlaceChange>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub review: Option<Box<model::Review>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub landed: Option<String>,
+        /// How its plan's longest window rose while it ran.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub rises: Vec<model::WindowRise>,
         pub diff: Option<TextHead>,
         pub failure: Option<Failure>,
         pub artifacts: Vec<PathBuf>,
@@ -155,4 +198,23 @@ pub struct Retries {
     /// How often real work has set `crashes` and `outages` back to zero.
     #[serde(default)]
     pub renewals: u32,
+    /// The repairs from before the work last went back to its author. Each return has its own.
+    #[serde(default, skip_serializing_if = "is_default", rename = "earlierRepairs")]
+    pub earlier_repairs: u32,
+}
+
+/// Why work that had passed its checks has gone back to its author.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rework {
+    /// Its review asks for changes.
+    Findings,
+    /// It conflicts with what has landed on its branch.
+    Conflicts,
+    /// Its checks fail together with what has landed on its branch.
+    FailsOnBranch,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

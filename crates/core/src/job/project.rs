@@ -74,7 +74,7 @@ impl WorkdirSpec {
             plan.checks.retain(|check| check.directory.is_none());
         }
         let records_in_place = can_write && project.is_checkout && job.worktree.is_none();
-        let has_commands = plan.is_some() || job.worktree.is_some() || records_in_place;
+        let has_commands = plan.is_some() || job.worktree_in_use().is_some() || records_in_place;
         (can_write || has_commands).then(|| {
             Box::new(Self {
                 job: job.id,
@@ -84,7 +84,7 @@ impl WorkdirSpec {
                 env: if has_commands { env() } else { CheckEnv::default() },
                 project,
                 plan,
-                worktree: job.worktree.as_deref().cloned(),
+                worktree: job.worktree_in_use().cloned(),
                 records_in_place,
                 recopies_ignored: false,
                 workspace: job.input.workspace.clone(),

@@ -7,7 +7,7 @@ use crate::{
     Authority, Failure, FailureKind, Job, ProductId, Timestamp,
     base::text::{clip, one_line},
     model::{
-        Account, AttemptEnd, Consent, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
+        Account, AttemptEnd, Config, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
         ModelOptions, ProbeResult, Product, Progress, Tier, TierCondition, attempt::add_remark,
     },
 };
@@ -33,6 +33,12 @@ impl Job {
     pub fn products_so_far(&self) -> impl Iterator<Item = &ProductId> {
         let left = self.routing.iter().flat_map(|routing| &routing.former);
         left.filter_map(|left| left.tier.route.product()).chain(self.spec.executor.product())
+    }
+
+    /// The job's product as `config` has it, for what is done with its work when no worker runs.
+    pub fn product(&self, config: &Config) -> Product {
+        let product = self.spec.executor.product().and_then(|id| config.product_in(&self.spec.lane, id));
+        product.cloned().unwrap_or_else(Product::no_worker)
     }
 
     /// Whether the job runs as a subagent of its owner's host.
@@ -247,7 +253,7 @@ impl Job {
         let executor = tier.route.product().cloned().map_or(Executor::Host, Executor::Product);
         // A yes to spending is for one product's plan.
         if executor != self.spec.executor {
-            self.run.consents.retain(|consent| *consent == Consent::Directory);
+            self.run.consents.retain(|consent| !consent.is_for_one_plan());
             self.run.account = Account::default();
         }
         self.spec.environment_id = routing.environments.get(&executor.name()).cloned().unwrap_or_default();

@@ -36,7 +36,18 @@ impl Isolation {
 impl Job {
     /// The directory that the job's work is meant for: its own, or the one that its worktree is a copy of.
     pub fn source(&self) -> PathBuf {
-        self.worktree.as_ref().map_or_else(|| self.input.cwd.clone(), |worktree| worktree.base.source())
+        self.worktree_in_use().map_or_else(|| self.input.cwd.clone(), |worktree| worktree.base.source())
+    }
+
+    /// The worktree that the job's worker is in: its own, or the one that it reviews.
+    pub fn worktree_in_use(&self) -> Option<&Worktree> {
+        self.worktree().or_else(|| self.input.reviewed.as_ref()?.worktree.as_ref())
+    }
+
+    /// Whether the job's work is on its branch, or needed no commit there.
+    pub fn has_landed(&self) -> bool {
+        self.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Landed)
+            && self.output.applied_follow_up.is_none()
     }
 
     /// The job's worktree, while that has not been applied or discarded.
@@ -93,6 +104,7 @@ impl Job {
         Err(Error::WrongState(match (worktree.state, self.successor(sharers)) {
             (WorktreeState::Applied, _) => closed("applied"),
             (WorktreeState::Discarded, _) => closed("discarded"),
+            (WorktreeState::Landed, _) => closed("landed on its branch"),
             (_, Some(later)) => format!("{later} went on from {id} in the same worktree; {command} {later}"),
             (_, None) => return Ok(()),
         }))
@@ -140,7 +152,8 @@ impl Job {
     /// Notes what has become of the job's worktree, in a request about the job `named`.
     pub fn set_worktree_state(&mut self, state: WorktreeState, named: JobId) {
         if let Some(worktree) = &mut self.worktree {
-            if worktree.state == WorktreeState::Applying && state == WorktreeState::Applied {
+            let is_applied = worktree.state == WorktreeState::Applying && state == WorktreeState::Applied;
+            if is_applied || (state == WorktreeState::Landed && worktree.state != state) {
                 self.output.applied_follow_up = (named > self.id).then_some(named);
             }
             worktree.state = state;
@@ -200,7 +213,11 @@ impl Job {
             "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
         );
         if let Some(worktree) = &self.worktree {
-            let advice = if worktree.state == WorktreeState::Applied { &by_hand } else { "discard it" };
+            let advice = match worktree.state {
+                WorktreeState::Applied => &by_hand,
+                WorktreeState::Landed => "`git revert` takes its commit back",
+                _ => "discard it",
+            };
             return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; {advice}"));
         }
         self.check_has_ended()?;

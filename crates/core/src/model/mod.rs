@@ -12,13 +12,16 @@ pub mod environment;
 pub mod event;
 pub mod grants;
 pub mod ladder;
+pub mod landing;
 pub mod ledger;
 pub mod network;
 pub mod notice;
 pub mod origin;
+pub mod plan_task;
 pub mod project;
 pub mod quota;
 pub mod report;
+pub mod review;
 pub mod session;
 pub mod stall;
 pub mod status;
@@ -29,6 +32,7 @@ pub mod worktree;
 
 pub use self::{
     attempt::*, budget::*, callback::*, changes::*, check::*, child::*, config::*, damage::*, environment::*,
-    event::Usage, grants::*, ladder::routing::*, ladder::*, ledger::*, network::*, notice::*, origin::*,
-    project::*, quota::*, report::*, session::*, stall::*, task::*, turn::*, workdir::*, worktree::*,
+    event::Usage, grants::*, ladder::routing::*, ladder::*, landing::*, ledger::*, network::*, notice::*,
+    origin::*, plan_task::*, project::*, quota::*, report::*, review::*, session::*, stall::*, task::*,
+    turn::*, workdir::*, worktree::*,
 };

@@ -4,9 +4,9 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelOptions, RouteRequest};
+use super::{Limit, ModelOptions, RouteRequest};
 use crate::{
-    Authority, Error, JobId, ProductId, Result,
+    Authority, Error, JobId, ProductId, Result, Timestamp,
     base::{limits, text::is_safe_argument},
 };
 
@@ -52,6 +52,16 @@ pub struct Task {
     pub repairs: Option<u32>,
     /// Works in a git worktree that starts from the present state of `cwd`, or else of the caller's directory.
     pub worktree: bool,
+    /// Jobs that must succeed before this one starts. It is given their answers.
+    pub after: Vec<JobId>,
+    /// The lane that reviews the work once its checks pass. Its findings go back to the worker.
+    pub review: Option<String>,
+    /// The branch on which the work becomes one commit. The job works in a worktree that starts from its tip.
+    pub onto: Option<String>,
+    /// What the job may spend, with its repairs and reviews, before it is held.
+    pub budget: Vec<Limit>,
+    /// The time from which the job is held.
+    pub until: Option<Timestamp>,
     /// Overrides for this job. Another model than the lane's gets a thread of its own.
     pub tuning: ModelOptions,
     /// Starts a new thread, which then replaces the lane's.
@@ -105,6 +115,7 @@ impl Task {
         if self.from_jobs.len() > limits::JOBS_PER_TASK {
             return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::JOBS_PER_TASK)));
         }
+        self.check_order_and_budget()?;
         let attachments = self.attachments();
         if attachments > limits::ATTACHMENTS {
             return Err(Error::TooLarge {
@@ -121,6 +132,22 @@ impl Task {
             }
             None => Ok(()),
         }
+    }
+
+    fn check_order_and_budget(&self) -> Result<()> {
+        let rule = if self.after.len() > limits::PLAN_TASKS {
+            format!("a task starts after up to {} jobs", limits::PLAN_TASKS)
+        } else if self.continues.is_some() && !self.after.is_empty() {
+            // It stands in for its parent, so one of those could be waiting for it.
+            "a follow-up cannot start after other jobs; wait for them, or start a new job".into()
+        } else if self.budget.len() > limits::BUDGET_LIMITS {
+            format!("a budget has up to {} limits", limits::BUDGET_LIMITS)
+        } else if self.onto.as_deref().is_some_and(|branch| !is_safe_argument(branch)) {
+            "the branch must be one short line that does not start with `-`".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(rule))
     }
 
     /// How many files, logs and images it names.
@@ -177,6 +204,16 @@ setters! { task:
     check(command: impl Into<String>) => task.checks.push(command.into());
     /// Sets how often a refuted result goes back to the worker.
     repairs(repairs: u32) => task.repairs = Some(repairs);
+    /// Adds a job that must succeed before this one starts.
+    after(job: JobId) => task.after.push(job);
+    /// Has this lane review the work once its checks pass.
+    review(lane: impl Into<String>) => task.review = Some(lane.into());
+    /// Makes the work one commit on this branch.
+    onto(branch: impl Into<String>) => task.onto = Some(branch.into());
+    /// Adds a limit on what the job may spend, with its repairs and reviews.
+    budget(limit: Limit) => task.budget.push(limit);
+    /// Holds the job from this time on.
+    until(time: impl Into<Timestamp>) => task.until = Some(time.into());
     /// Limits the working time, over all attempts.
     timeout(timeout: Duration) => task.timeout = Some(timeout);
     /// Sets what the worker may change.

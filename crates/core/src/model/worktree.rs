@@ -78,6 +78,8 @@ pub enum WorktreeState {
     Applied,
     /// The worktree's changes were thrown away.
     Discarded,
+    /// The worktree's changes are on the branch of its last job.
+    Landed,
 }
 
 /// Where a job that is isolated will work.

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use crate::{
     Failure, Result, Timestamp,
     model::{
-        CapturedFiles, Config, Project, RebasedWork, RecordedDiff, Snapshot, Vars, WorkdirResults,
-        WorkdirSpec, Worktree,
+        BranchMove, BranchTip, CapturedFiles, Config, Onto, Project, RebasedWork, RecordedDiff, Snapshot,
+        Vars, WorkdirResults, WorkdirSpec, Worktree,
     },
 };
 
@@ -59,6 +59,26 @@ pub trait Workdirs: Send + Sync {
     /// Merges a worktree's capture onto `base`, unless that has the same files as its own. The worktree's files
     /// follow when it is next [prepared](Self::prepare).
     async fn rebase(&self, worktree: &Worktree, base: &Snapshot, env: &Vars) -> Result<Option<Rebase>>;
+
+    /// The branch `name` in the repository of `directory`, with the user's identity there. This changes nothing.
+    async fn find_branch(&self, directory: &Path, name: &str, env: &Vars) -> Result<(Onto, BranchTip)>;
+
+    /// A branch as it is now, in the repository that `base` is from.
+    async fn branch_tip(&self, base: &Snapshot, onto: &Onto, env: &Vars) -> Result<BranchTip>;
+
+    /// Makes the user's commit of the files of `work`, on top of `tip` and on no branch yet.
+    async fn commit(
+        &self,
+        tip: &Snapshot,
+        onto: &Onto,
+        work: &str,
+        message: &str,
+        env: &Vars,
+    ) -> Result<String>;
+
+    /// Makes a move unless the branch has moved otherwise, and says whether the branch has its commit. It can be
+    /// repeated, and returns once the move would survive a power cut.
+    async fn move_branch(&self, base: &Snapshot, onto: &Onto, step: &BranchMove, env: &Vars) -> Result<bool>;
 
     /// Merges a patch into its checkout: all of it, or none. It can be repeated.
     async fn apply(&self, patch: ApplySpec<'_>, env: &Vars) -> Result<()>;

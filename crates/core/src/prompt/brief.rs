@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::retry;
 use crate::{
     Job, JobId, Status, StoreError, StoreResult,
+    job::TextKind,
     model::{Progress, Traits},
     rules::Thread,
 };
@@ -28,7 +29,7 @@ pub struct Brief {
 }
 
 impl Brief {
-    /// The brief of `job`, whose lane has `thread`. `find` gives another job, and `packet_of` a job's whole packet.
+    /// The brief of `job`, whose lane has `thread`. `find` gives another job, and `text_of` one of a job's texts.
     ///
     /// A product that remembers nothing has no use for a continuation, and has done nothing that could repeat.
     pub fn new(
@@ -36,13 +37,22 @@ impl Brief {
         thread: &Thread,
         traits: &Traits,
         find: impl Fn(JobId) -> StoreResult<Option<Job>>,
-        packet_of: impl Fn(&Job) -> StoreResult<String>,
+        text_of: impl Fn(&Job, TextKind) -> StoreResult<String>,
     ) -> StoreResult<Self> {
+        let packet_of = |job: &Job| text_of(job, TextKind::Packet);
         let remembers = !traits.needs_history;
         let parent_of = |job: &Job| job.input().parent.map_or(Ok(None), &find);
         let parent = parent_of(job)?;
         let placement = thread.plan_for(job, parent.as_ref());
         let mut packet = packet_of(job)?;
+        let mut answers = Vec::new();
+        for earlier in job.run().after_done.iter().filter_map(|id| find(*id).ok().flatten()) {
+            let answer = text_of(&earlier, TextKind::Result)?;
+            answers.push((earlier, answer));
+        }
+        if !answers.is_empty() {
+            retry::add_answers(&mut packet, &answers);
+        }
         retry::add_tier_sections(&mut packet, job, traits);
 
         // A thread that Laneway keeps holds only the jobs that were answered.
@@ -61,6 +71,7 @@ impl Brief {
             Some((prompt, file)) => (prompt, Some(packet), job.input().dir.join(file)),
             None => (packet, None, job.packet_path()),
         };
+        retry::add_rework(&mut prompt, job);
         retry::add_refutation(&mut prompt, job);
         // A re-brief does without a job whose record is damaged.
         let earlier = placement.rebrief.iter().filter_map(|id| find(*id).transpose());

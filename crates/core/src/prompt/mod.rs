@@ -7,6 +7,7 @@ pub mod pack;
 pub mod packet;
 pub mod reports;
 pub mod retry;
+pub mod review;
 pub mod session;
 
 pub use self::{

@@ -8,6 +8,8 @@ use crate::{
     model::{Check, CheckPlan, Lane, Product, Sandbox, Task, Traits},
 };
 
+/// The title of a packet's last section.
+pub(crate) const CONTRACT_TITLE: &str = "Output contract";
 /// What a packet's contract says of a worker's callbacks.
 pub(crate) const CALLBACK_HELP: &str = "If you have the tool `supa_context_request`, it waits for an answer from the \
     job's owner: use it only for what you can neither find out nor safely assume. `supa_report` sends news that \
@@ -70,6 +72,10 @@ pub fn render(job: &Job, task: &Task, worker: Option<(&Lane, &Product)>, attache
                  Changes to ignored files and submodules are not handed back"
             )
         }),
+        job.input().onto.as_ref().map(|onto| {
+            let branch = &onto.branch;
+            format!("Your copy is of the branch `{branch}`. Once your work is accepted, it is committed there for you")
+        }),
         worker.map(|_| deliverables(job)),
         Some(format!("Issued: {}", job.input().created_at)),
     ];
@@ -88,7 +94,7 @@ pub fn render(job: &Job, task: &Task, worker: Option<(&Lane, &Product)>, attache
     ];
     let chosen = attached.sections.iter().map(|(title, body)| (*title, body.as_str()));
     let contract = worker.map(|(_, product)| contract(job, &product.traits)).unwrap_or_default();
-    let sections = sections.into_iter().chain(chosen).chain([("Output contract", contract.as_str())]);
+    let sections = sections.into_iter().chain(chosen).chain([(CONTRACT_TITLE, contract.as_str())]);
     for (title, body) in sections.filter(|(_, body)| !body.is_empty()) {
         push_section(&mut packet, title, body);
     }
@@ -107,7 +113,11 @@ pub fn replace_paths(text: &str, renamed: &[(PathBuf, PathBuf)]) -> String {
 }
 
 pub(crate) fn push_section(text: &mut String, title: &str, body: &str) {
-    text.extend(["\n\n---\n\n## ", title, "\n\n", body]);
+    text.extend([&section_heading(title), body]);
+}
+
+pub(crate) fn section_heading(title: &str) -> String {
+    format!("\n\n---\n\n## {title}\n\n")
 }
 
 pub(crate) fn bullets<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {

@@ -65,18 +65,25 @@ impl Batch {
         self.require(environment_key(&job.spec().environment_id))
     }
 
+    /// The environment in which the supervisor runs git for a job.
+    pub fn git_environment(&self, job: &Job) -> Result<Environment> {
+        let id = job.input().git_environment_id.as_ref().unwrap_or(&job.spec().environment_id);
+        self.require(environment_key(id))
+    }
+
     /// Counts a job that has ended. This reads and then writes, so a lane's totals can be in one batch at a time.
     pub fn count_job(&mut self, job: &Job) -> Result<()> {
-        self.count(DailyStats::for_job(job), false, |stats| stats.add(job))
+        let suffix = if job.input().side_queue.is_some() { SIDE_STATS } else { "" };
+        self.count(DailyStats::for_job(job), suffix, |stats| stats.add(job))
     }
 
     pub(super) fn count(
         &mut self,
         empty: DailyStats,
-        is_legacy: bool,
+        suffix: &str,
         add: impl FnOnce(&mut DailyStats),
     ) -> Result<()> {
-        let key = stats_key(&empty, is_legacy);
+        let key = stats_key(&empty, suffix);
         let mut stats = self.get(&key)?.unwrap_or(empty);
         add(&mut stats);
         self.put(key, &stats);
@@ -89,9 +96,10 @@ impl Batch {
         if was.is_none() {
             self.put(request, &job.id);
             self.put(live.clone(), &job.id);
-            if let Some(key) = sharer_key(job) {
-                self.put(key, &job.id);
-            }
+            relation_keys(job).for_each(|key| self.put(key, &job.id));
+        }
+        if job.run().attempts > 0 {
+            spent_keys(job).for_each(|key| self.put(key, &job.spending()));
         }
         // A routed job changes its product as it goes.
         if was.is_none() || job.routing().is_some() {
@@ -104,6 +112,7 @@ impl Batch {
             self.put(status, &IndexEntry::of(job));
             if job.running().is_some() {
                 self.put(last_job_key(&job.spec().lane), &job.id);
+                self.put(last_job_key(job.queue()), &job.id);
             }
         }
         if job.has_ended() {
@@ -115,7 +124,8 @@ impl Batch {
     /// Forgets a job that has ended. No id up to `highest` will be given out again.
     pub fn remove_job(&mut self, job: &Job, highest: JobId) {
         let texts = TextKind::VARIANTS.iter().map(|kind| text_key(job.id, *kind));
-        let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(sharer_key(job));
+        let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(relation_keys(job));
+        let indexes = indexes.chain(spent_keys(job));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
         self.put(ID_FLOOR_KEY.into(), &highest);
     }
@@ -152,9 +162,8 @@ impl Batch {
     /// Forgets the environments that no unfinished job has.
     pub fn remove_unused_environments(&mut self) -> Result<()> {
         let live = self.records.live(None)?;
-        let routed = live.iter().filter_map(Job::routing).flat_map(|routing| routing.environments.values());
-        let own = live.iter().map(|job| &job.spec().environment_id);
-        let used: BTreeSet<_> = own.chain(routed).map(|name| environment_key(name)).collect();
+        let used: BTreeSet<_> =
+            live.iter().flat_map(Job::environment_ids).map(|name| environment_key(name)).collect();
         let unused = self.records.keys("env/")?.into_iter().filter(|key| !used.contains(key));
         unused.for_each(|key| self.remove(key));
         Ok(())

@@ -8,6 +8,8 @@
 //! | `request/<id>` | the job that a submission made |
 //! | `last/<lane>` | the last job that a lane started |
 //! | `worktree/<opener>/<n>` | an index of the jobs in a worktree |
+//! | `next/<earlier>/<n>`, `plan/<id>/<n>` | indexes of the jobs that go on from another, and of a plan's |
+//! | `spent/<budget>/<n>` | a job's `Spending` |
 //! | `applying/<n>` | a job whose worktree is being applied, or whose change is being undone |
 //! | `overlap/<n>/<other>` | a job that has written to the directory of a running one |
 //! | `thread/<lane>/<hash>` | `Thread` |
@@ -39,6 +41,7 @@ use crate::{
 
 pub(crate) const HEALTH_KEY: &str = "health/routes";
 pub(crate) const LEGACY_STATS: &str = "/legacy";
+pub(crate) const SIDE_STATS: &str = "/side";
 pub(crate) const ID_FLOOR_KEY: &str = "pruned";
 pub(crate) const UNCERTAIN_KEY: &str = "doubted";
 
@@ -51,7 +54,9 @@ pub(crate) fn number(id: JobId) -> String {
 pub(crate) fn job_of(key: &str) -> Option<JobId> {
     let number = match key.split_once('/')? {
         ("job" | "text", rest) => rest.split('/').next(),
-        ("live" | "lane" | "status" | "owner" | "worktree", rest) => rest.rsplit('/').next(),
+        ("live" | "lane" | "status" | "owner" | "worktree" | "next" | "plan" | "spent", rest) => {
+            rest.rsplit('/').next()
+        }
         _ => None,
     };
     number?.parse().ok().map(JobId)
@@ -72,7 +77,12 @@ pub(crate) fn status_key(status: Status, id: JobId) -> String {
 pub(crate) fn index_keys(job: &Job) -> [String; 4] {
     let (lane, n) = (&job.spec().lane, number(job.id));
     let request = request_key(&job.spec().request);
-    [format!("live/{lane}/{n}"), format!("lane/{lane}/{n}"), status_key(job.status(), job.id), request]
+    [
+        format!("live/{}/{n}", job.queue()),
+        format!("lane/{lane}/{n}"),
+        status_key(job.status(), job.id),
+        request,
+    ]
 }
 
 pub(crate) fn owner_key(job: &Job) -> Option<String> {
@@ -83,8 +93,31 @@ pub(crate) fn sharers_prefix(opener: JobId) -> String {
     format!("worktree/{}/", number(opener))
 }
 
-pub(crate) fn sharer_key(job: &Job) -> Option<String> {
-    Some(sharers_prefix(job.worktree()?.opener) + &number(job.id))
+pub(crate) fn successors_prefix(earlier: JobId) -> String {
+    format!("next/{}/", number(earlier))
+}
+
+pub(crate) fn plan_prefix(plan: &str) -> String {
+    format!("plan/{plan}/")
+}
+
+/// A job's entries in the indexes of its worktree, of the job that it goes on from, and of its plan.
+pub(crate) fn relation_keys(job: &Job) -> impl Iterator<Item = String> {
+    let input = job.input();
+    let prefixes = [
+        job.worktree().map(|worktree| sharers_prefix(worktree.opener)),
+        input.parent.or(input.replaces).map(successors_prefix),
+        input.plan.as_ref().map(|plan| plan_prefix(&plan.id)),
+    ];
+    prefixes.into_iter().flatten().map(|prefix| prefix + &number(job.id))
+}
+
+pub(crate) fn spent_prefix(budget: &str) -> String {
+    format!("spent/{budget}/")
+}
+
+pub(crate) fn spent_keys(job: &Job) -> impl Iterator<Item = String> {
+    job.input().budgets.iter().map(|budget| spent_prefix(&budget.id) + &number(job.id))
 }
 
 pub(crate) fn last_job_key(lane: &LaneId) -> String {
@@ -107,9 +140,10 @@ pub(crate) fn exchange_key(session: &str, index: u64) -> String {
     format!("{}{index:016}", owner_prefix("history", session))
 }
 
-/// The predecessors' jobs are counted beside a lane's own, so that an import never writes what the lane does.
-pub(crate) fn stats_key(stats: &DailyStats, is_legacy: bool) -> String {
-    format!("tally/{}/{}{}", stats.day, stats.lane, if is_legacy { LEGACY_STATS } else { "" })
+/// The predecessors' jobs and those of side queues are counted beside a lane's own, each under a `suffix`, so that
+/// every key has one writer.
+pub(crate) fn stats_key(stats: &DailyStats, suffix: &str) -> String {
+    format!("tally/{}/{}{suffix}", stats.day, stats.lane)
 }
 
 pub(crate) fn environment_key(fingerprint: &str) -> String {

@@ -7,6 +7,7 @@ mod damage;
 mod edits;
 pub(crate) mod keys;
 mod prune;
+mod related;
 mod repair;
 mod sessions;
 mod stored_threads;
@@ -115,9 +116,8 @@ impl Records {
                 from = Some(key);
                 continue;
             };
-            let spec = job.spec();
-            from = Some(format!("live/{}/{LAST}", spec.lane));
-            let is_idle = self.last_started(&spec.lane)?.is_none_or(|job| job.running().is_none());
+            from = Some(format!("live/{}/{LAST}", job.queue()));
+            let is_idle = self.last_started(job.queue())?.is_none_or(|job| job.running().is_none());
             lanes.push((is_idle, id, job.address()));
         }
         lanes.sort_unstable();
@@ -165,9 +165,9 @@ impl Records {
     pub fn stats(&self) -> Result<Vec<DailyStats>> {
         let mut merged = BTreeMap::<_, DailyStats>::new();
         for stats in self.all::<DailyStats>("tally/")? {
-            match merged.get_mut(&stats_key(&stats, false)) {
+            match merged.get_mut(&stats_key(&stats, "")) {
                 Some(known) => known.merge(stats),
-                None => drop(merged.insert(stats_key(&stats, false), stats)),
+                None => drop(merged.insert(stats_key(&stats, ""), stats)),
             }
         }
         Ok(merged.into_values().collect())

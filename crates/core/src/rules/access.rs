@@ -93,7 +93,9 @@ impl Access {
     /// The access of a request that submits `task`.
     pub fn task(task: &Task) -> Self {
         let parent = task.continues.map(|job| (job, JobAccess::FollowUp));
-        let earlier = task.from_jobs.iter().take(limits::JOBS_PER_TASK).map(|job| (*job, JobAccess::Read));
+        let (inlined, awaited) = (task.from_jobs.iter(), task.after.iter());
+        let earlier = inlined.take(limits::JOBS_PER_TASK).chain(awaited.take(limits::PLAN_TASKS));
+        let earlier = earlier.map(|job| (*job, JobAccess::Read));
         Self { jobs: parent.into_iter().chain(earlier).collect(), write_action: None }
     }
 

@@ -2,13 +2,15 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::{
-    Authority, Error, Job, JobId, Result, Timestamp,
+    Authority, Error, Job, JobId, LaneId, Result, Timestamp,
     base::{Caller, LaneAddress},
     job::{Executor, JobInput, JobSpec},
     model::{
-        CheckPlan, Child, Config, Consent, Grants, Isolation, Lane, ModelOptions, Origin, Product, Project,
-        Routing, Task, TurnOptions,
+        Budget, CheckPlan, Child, Config, Consent, Grants, Isolation, Lane, ModelOptions, Onto, Origin,
+        Product, Project, Routing, Snapshot, Task, TurnOptions,
     },
 };
 
@@ -20,7 +22,7 @@ pub struct Admission {
     pub input: JobInput,
     pub routing: Option<Routing>,
     /// The job's worktree, if it has one. The input's `cwd` is then the directory that this is a copy of.
-    pub isolation: Option<Isolation>,
+    isolation: Option<Isolation>,
 }
 
 /// What was looked up for a task.
@@ -47,7 +49,9 @@ pub struct AdmissionInputs<'a> {
 
 /// Whether a task works in a worktree: it asks for one, or goes on where a job that had one left off.
 pub fn has_worktree(task: &Task, parent: Option<&Job>) -> bool {
-    task.worktree || (task.cwd.is_none() && parent.is_some_and(|parent| parent.worktree().is_some()))
+    task.worktree
+        || task.onto.is_some()
+        || (task.cwd.is_none() && parent.is_some_and(|parent| parent.worktree().is_some()))
 }
 
 /// The directory that the config gives `lane`, if that counts for `task`, and the one that the task is meant for,
@@ -81,6 +85,17 @@ fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result
     }
     let base = if named.starts_with("~") { Path::new("") } else { usual.unwrap_or(caller) };
     Ok(base.join(named).components().collect())
+}
+
+/// The budgets of the job of `task`. A follow-up counts towards its `parent`'s. They hold it too unless a person asks
+/// for it, whose word is a yes.
+fn budgets(task: &Task, request: &str, caller: &Caller, parent: Option<&Job>) -> Vec<Budget> {
+    let inherit = |budget: &Budget| match caller {
+        Caller::Model(_) => budget.clone(),
+        _ => Budget { id: budget.id.clone(), limits: Vec::new(), until: None },
+    };
+    let inherited = parent.iter().flat_map(|parent| &parent.input().budgets).map(inherit);
+    inherited.chain(Budget::new(request, &task.budget, task.until)).collect()
 }
 
 impl Admission {
@@ -120,7 +135,11 @@ impl Admission {
             caller.job_authority(product.authority, asked.or(parent.map(|parent| parent.input().authority)));
         let can_write = authority > Authority::ReadOnly && product.traits.has_tools;
         let plan = CheckPlan::of(task, parent, can_write, project.repo.as_deref(), &config.checks);
+        // A follow-up of a job that never began must not overtake what that waited for.
+        let awaited = parent.map_or(&task.after[..], Job::awaited_jobs);
         let input = JobInput {
+            after: awaited.iter().copied().unique().collect(),
+            budgets: budgets(task, &spec.request, caller, parent),
             cwd,
             workspace: session.map(|session| session.workspace.clone()),
             parent: parent.map(|parent| parent.id),
@@ -145,7 +164,50 @@ impl Admission {
 
     /// The job's lane, with what sort it is.
     pub fn address(&self) -> LaneAddress {
-        LaneAddress::new(self.spec.lane.clone(), self.routing.is_some())
+        LaneAddress::new(&self.spec.lane, self.routing.is_some(), self.input.side_queue.as_ref())
+    }
+
+    /// Has a follow-up that can do its `parent`'s work go the same way: to its reviewer, its branch and its plan.
+    pub fn inherit(&mut self, task: &mut Task, parent: &Job) {
+        let earlier = parent.input();
+        let only_asks =
+            self.input.authority == Authority::ReadOnly && earlier.authority > Authority::ReadOnly;
+        if only_asks || task.cwd.is_some() {
+            return;
+        }
+        task.review = task.review.take().or_else(|| Some(earlier.reviewer.as_ref()?.lane.to_string()));
+        task.onto = task.onto.take().or_else(|| Some(earlier.onto.as_ref()?.branch.clone()));
+        self.input.plan.clone_from(&earlier.plan);
+    }
+
+    /// Gives the job a new worktree. It has a thread of its own there, so it need not wait for its lane's other jobs.
+    pub fn open_worktree(&mut self, base: Snapshot) {
+        self.input.side_queue = self.routing.is_none().then(|| LaneId::side(&self.spec.request));
+        self.input.has_late_base = base.branch.is_some() || !self.input.after.is_empty();
+        self.isolation = Some(Isolation::New(base));
+    }
+
+    /// Has the job go on in the worktree of `sharer`, and behind it.
+    pub fn share_worktree(&mut self, sharer: &Job) {
+        self.input.side_queue.clone_from(&sharer.input().side_queue);
+        self.input.has_late_base = sharer.input().has_late_base && sharer.has_ended();
+        self.isolation = sharer.worktree().map(|worktree| Isolation::Shared(worktree.clone().into()));
+    }
+
+    /// Whether the job has been given a worktree.
+    pub fn is_isolated(&self) -> bool {
+        self.isolation.is_some()
+    }
+
+    /// Has the job land on a branch whose tip is `tip`, in a new worktree unless it is given another.
+    pub fn land_on(&mut self, onto: Onto, tip: Snapshot) -> Result<()> {
+        if self.input.authority == Authority::ReadOnly {
+            let rule = "a read-only job has nothing to land; give it `workspace` authority, or no branch";
+            return Err(Error::Usage(rule.into()));
+        }
+        self.input.onto = Some(onto.into());
+        self.open_worktree(tip);
+        Ok(())
     }
 
     /// Adds the hosts and paths that `task` asks to be allowed.

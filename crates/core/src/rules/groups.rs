@@ -6,7 +6,7 @@ use super::Admission;
 use crate::{
     Authority, Error, LaneId, Result,
     base::limits,
-    model::{Config, Isolation, Snapshot, Task, worktree},
+    model::{Config, Snapshot, Task, worktree},
 };
 
 /// The lanes that `task` is to run on, each once.
@@ -16,6 +16,10 @@ pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneI
     }
     if task.lane.is_some() || task.wish.is_some() || task.continues.is_some() {
         let rule = "a task for several lanes cannot also name one lane, a difficulty or a job to follow up";
+        return Err(Error::Usage(rule.into()));
+    }
+    if task.onto.is_some() {
+        let rule = "a task for several lanes cannot land on a branch, since each would do the same work";
         return Err(Error::Usage(rule.into()));
     }
     let mut lanes = Vec::new();
@@ -39,7 +43,7 @@ pub fn isolate_writers(
     base: Option<Snapshot>,
 ) -> Result<Option<String>> {
     match base {
-        Some(base) => writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone()))),
+        Some(base) => writers.into_iter().for_each(|it| it.open_worktree(base.clone())),
         // Each has its own lane's directory.
         None if task.cwd.is_none() && !task.worktree => {}
         None if task.worktree || task.authority.is_some() => return Err(worktree::no_checkout(directory)),

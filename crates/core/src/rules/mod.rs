@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod admission;
+pub mod after;
 pub mod attach;
 pub mod children;
 pub mod groups;

@@ -1,9 +1,6 @@
 //! One lane's unfinished jobs: which goes next, and which have changed since the last commit.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     Job, JobId, Status, Timestamp,
@@ -26,7 +23,7 @@ pub struct Queue {
 }
 
 /// What a lane should do next.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct NextStart {
     /// The job to start.
     pub start: Option<JobId>,
@@ -34,6 +31,10 @@ pub struct NextStart {
     pub wake_at: Option<Timestamp>,
     /// Whether a job needs a person, so that whatever a person does is a reason to look again.
     pub is_parked: bool,
+    /// Whether a job waits for another lane's.
+    pub awaits_job: bool,
+    /// The jobs whose work is to be landed.
+    pub landing: Vec<JobId>,
 }
 
 /// A job to commit.
@@ -127,11 +128,32 @@ impl Queue {
         now: Timestamp,
         mut pass_gate: impl FnMut(&mut Job) -> Result<Readiness, E>,
     ) -> Result<NextStart, E> {
-        let (mut next, mut aside) = (NextStart::default(), BTreeSet::new());
+        let (mut next, mut aside) = (NextStart::default(), BTreeMap::new());
         next.wake_at = self.is_attached.then(|| now + ATTACH_POLL);
         let mut is_taken = self.running.is_some() || self.is_attached;
         for job in self.jobs.values_mut() {
-            let is_behind = job.input().parent.is_some_and(|parent| aside.contains(&parent));
+            // Whether the job's parent needs a person, if that has been set aside.
+            let behind = job.input().parent.and_then(|parent| aside.get(&parent).copied());
+            next.awaits_job |= job.waits_for().is_some();
+            next.landing.extend(job.is_landing().then_some(job.id));
+            if job.is_finishing() && !job.needs_person() {
+                // The next job could change the files that are being judged.
+                is_taken = true;
+                continue;
+            }
+            if job.is_finishing() || matches!(job.state(), State::AwaitsJob { .. }) {
+                aside.insert(job.id, job.needs_person());
+                continue;
+            }
+            if behind == Some(false) && !job.has_ended() {
+                if *job.state() == State::AwaitsEarlierJob {
+                    self.changed.entry(job.id).or_insert(Some(job.status()));
+                    job.queue_behind_earlier_job();
+                }
+                aside.insert(job.id, false);
+                continue;
+            }
+            let is_behind = behind.is_some();
             if job.has_ended() || job.running().is_some() || (is_taken && !job.needs_person() && !is_behind) {
                 continue;
             }
@@ -164,7 +186,7 @@ impl Queue {
                 }
                 Readiness::Skip(time) => {
                     next.is_parked = true;
-                    aside.insert(job.id);
+                    aside.insert(job.id, true);
                     self.parked.insert(job.id, time);
                     time
                 }

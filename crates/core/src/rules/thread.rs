@@ -44,7 +44,9 @@ impl Thread {
     /// The name under which `job`'s thread is stored.
     pub fn key(job: &Job) -> String {
         let spec = job.spec();
-        Self::key_of(&spec.lane, &spec.executor.name(), &job.input().cwd, spec.overrides.model.as_deref())
+        // A review starts afresh, and must not take the place of its lane's thread in that directory.
+        let lane = if job.input().reviewed.is_some() { job.queue() } else { &spec.lane };
+        Self::key_of(lane, &spec.executor.name(), &job.input().cwd, spec.overrides.model.as_deref())
     }
 
     /// The name of a lane's thread in `cwd`, on its own model or on another.

@@ -9,13 +9,13 @@ use super::WorktreeView;
 use crate::{
     Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
     base::{
-        text::{listed, one_line},
+        text::{head, listed, one_line},
         time::duration_text,
     },
     job::State,
     model::{
-        Consent, Evidence, InPlaceChange, ModelOptions, QuotaReading, Usage, Verdict, WorkerQuestion,
-        WorkerReport, check,
+        Budget, Consent, Evidence, InPlaceChange, ModelOptions, PlanTask, QuotaReading, Review, Usage,
+        Verdict, WorkerQuestion, WorkerReport, check,
     },
 };
 
@@ -35,9 +35,11 @@ pub struct JobView {
     pub status: Status,
     /// Whether the job is over. A `blocked` job that only lacks a secret is not.
     pub ended: bool,
-    /// Whether the job cannot go on until a person acts. Only [`Self::outcome`] reads it.
-    #[serde(skip)]
-    pub(super) needs_person: bool,
+    /// Whether the job cannot go on until a person acts.
+    #[serde(default)]
+    pub needs_person: bool,
+    /// The job that it cannot go on without: one that it starts after or follows up, or its review.
+    pub waits_for: Option<JobId>,
     /// Why the job is not running, and what would make it go on.
     pub note: Option<String>,
     /// What a person must allow, while it is held.
@@ -69,6 +71,24 @@ pub struct JobView {
     pub worktree: Option<WorktreeView>,
     /// What the job changed in its checkout, if it worked there directly.
     pub change: Option<InPlaceChange>,
+    /// The jobs that must succeed before it starts.
+    #[serde(default)]
+    pub after: Vec<JobId>,
+    /// The job's reviews, if it has a reviewer.
+    pub review: Option<Review>,
+    /// The job whose work it reviews, if it is a review.
+    pub review_of: Option<JobId>,
+    /// The branch that its work goes onto.
+    pub onto: Option<String>,
+    /// Its commit on that branch. A job that changed nothing has none.
+    pub landed: Option<String>,
+    /// Why a job with a reviewer, a branch or a plan is no success, although it is completed and not refuted.
+    pub shortfall: Option<String>,
+    /// The budgets that it counts towards.
+    #[serde(default)]
+    pub budgets: Vec<Budget>,
+    /// Its task in a plan.
+    pub plan: Option<PlanTask>,
     /// The jobs that were given its task at once, itself included.
     pub group: Vec<JobId>,
     /// What sort of thing went wrong.
@@ -169,6 +189,7 @@ impl JobView {
         let (spec, input, run, output) = (job.spec(), job.input(), job.run(), job.output());
         let relative = |path: &PathBuf| path.strip_prefix(&input.cwd).unwrap_or(path).to_owned();
         let left = job.routing().into_iter().flat_map(|routing| &routing.former);
+        let has_more_steps = input.reviewer.is_some() || input.onto.is_some() || input.plan.is_some();
         Self {
             id: job.id,
             lane: spec.lane.clone(),
@@ -176,6 +197,7 @@ impl JobView {
             status: job.status(),
             ended: job.has_ended(),
             needs_person: job.needs_person(),
+            waits_for: job.waits_for(),
             note: note(job, now),
             needs: if let State::Held(needs) = job.state() { needs.clone() } else { Vec::new() },
             resumes_at: if let State::Waiting(until) = *job.state() { Some(until) } else { None },
@@ -191,6 +213,14 @@ impl JobView {
             repairs: run.retries.repairs,
             worktree: WorktreeView::of(job),
             change: output.change.as_deref().cloned(),
+            after: input.after.clone(),
+            review: output.review.as_deref().cloned(),
+            review_of: input.reviewed.as_ref().map(|reviewed| reviewed.job),
+            onto: input.onto.as_ref().map(|onto| onto.branch.clone()),
+            landed: output.landed.clone(),
+            shortfall: job.shortfall().filter(|_| has_more_steps).map(str::to_owned),
+            budgets: input.budgets.clone(),
+            plan: input.plan.as_deref().cloned(),
             group: input.group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
             failure_kind: output.failure.as_ref().map(|failure| failure.kind),
             last_error: output.failure.as_ref().map(|failure| failure.message.clone()),
@@ -234,9 +264,12 @@ impl JobView {
         self.status.describe(self.blockers.as_deref())
     }
 
-    /// Whether the job has an answer, and its checks, if any, have verified its work as it is now.
+    /// Whether the job has an answer, its checks, if any, have verified its work as it is now, and it has been approved
+    /// and landed if it was to be.
     pub fn succeeded(&self) -> bool {
-        self.status == Status::Completed && matches!(self.verdict, Verdict::Verified | Verdict::Unchecked)
+        self.status == Status::Completed
+            && matches!(self.verdict, Verdict::Verified | Verdict::Unchecked)
+            && self.shortfall.is_none()
     }
 
     /// The first files that the job changed, in its worktree or in place.
@@ -267,7 +300,9 @@ impl JobView {
             self.question.as_ref().map(WorkerQuestion::quoted),
             self.note.clone(),
             check::summary(self.verdict, &self.checks, self.repairs),
-            self.worktree.as_ref().and_then(WorktreeView::describe),
+            self.review.as_ref().and_then(Review::describe),
+            self.shortfall.as_ref().map(|why| format!("It has not succeeded: {why}. Resume it to go on.")),
+            self.describe_landing().or_else(|| self.worktree.as_ref()?.describe()),
             self.change.as_ref().and_then(InPlaceChange::describe),
             credits,
             some("Artifacts", paths, artifacts),
@@ -278,14 +313,21 @@ impl JobView {
         lines.into_iter().flatten().chain(warnings).collect()
     }
 
+    fn describe_landing(&self) -> Option<String> {
+        let (branch, commit, worktree) =
+            (self.onto.as_ref()?, self.landed.as_ref()?, self.worktree.as_ref()?);
+        Some(format!("Landed on {branch} as {}: {}", head(commit, 10), worktree.summary.as_ref()?))
+    }
+
     /// What has come of the job so far.
     pub fn outcome(&self) -> JobOutcome {
         let answer = self.result_text.clone().unwrap_or_default();
         let kind = self.failure_kind.unwrap_or(FailureKind::Error);
         let failure = Failure { kind, message: self.last_error.clone().unwrap_or_default(), retry_at: None };
         let (verdict, checks, blockers) = (self.verdict, self.checks.clone(), self.blockers.clone());
-        match (self.status, verdict, &self.question, self.parent_job_id) {
+        match (self.status, verdict, &self.question, self.waits_for) {
             (Status::Completed, Verdict::Refuted, ..) => JobOutcome::Refuted { answer, checks },
+            _ if let Some(reason) = self.shortfall.clone() => JobOutcome::NotAccepted { answer, reason },
             (Status::Completed, ..) => JobOutcome::Answered { answer, verdict, blockers },
             (Status::Canceled, ..) => JobOutcome::Canceled,
             _ if self.ended => JobOutcome::Failed { failure, retryable: self.retryable },
@@ -304,7 +346,7 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Held(needs) => {
             let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
             let flags: String = flags.map(|need| format!(" --{need}")).collect();
-            let will_reset = job.run().quota.as_ref().is_some_and(|reading| !reading.uses_credit_model());
+            let will_reset = plan_behind(job, needs).is_some_and(|reading| !reading.uses_credit_model());
             let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
             let wanted = describe_needs(job, needs, now);
             format!("It needs a person's yes to {wanted}: `laneway approve {id}{flags}`.{reset}")
@@ -337,6 +379,15 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::AwaitsEarlierJob => {
             format!("It follows up {}, which needs a person first.", job.input().parent?)
         }
+        State::AwaitsJob { job, is_stuck: false } => format!("It starts once {job} has succeeded."),
+        State::AwaitsJob { job, is_stuck: true } => format!(
+            "It starts after {job}, which has not succeeded and will not go on by itself. `laneway show {job}` says \
+             why, and a follow-up that succeeds stands in for it."
+        ),
+        State::InReview { job, is_stuck: false } => format!("Its work is being reviewed by {job}."),
+        State::InReview { job, is_stuck: true } => format!("Its review, {job}, needs a person first."),
+        State::Landing => format!("Its work is being landed on {}.", job.input().onto.as_ref()?.branch),
+        State::CannotLand => "It lands by itself once that is dealt with.".to_owned(),
         State::Running => job.how_to_answer()?,
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
@@ -351,15 +402,24 @@ pub(crate) fn describe_needs(job: &Job, needs: &[Consent], now: Timestamp) -> St
         }
         Consent::Quota => format!("use what is left of the {} plan", job.spec().executor.name()),
         Consent::Credits => "spend paid credits".to_owned(),
+        Consent::Budget => {
+            let reached = job.run().budget_reached.as_deref().unwrap_or("it is spent");
+            format!("go on to its end past its budget ({reached})")
+        }
     });
     let wishes = wishes.collect::<Vec<_>>().join(" and ");
-    match &job.run().quota {
+    match plan_behind(job, needs) {
         Some(reading) => format!("{wishes} ({})", reading.describe(now)),
         None => wishes,
     }
 }
 
-/// What has come of a job so far. The first four variants are of a job that has ended.
+/// The reading of the plan, if that is why the job has these `needs`.
+fn plan_behind<'a>(job: &'a Job, needs: &[Consent]) -> Option<&'a QuotaReading> {
+    job.run().quota.as_ref().filter(|_| needs.iter().any(|need| need.is_for_one_plan()))
+}
+
+/// What has come of a job so far. The first five variants are of a job that has ended.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
@@ -368,6 +428,8 @@ pub enum JobOutcome {
     Answered { answer: String, verdict: Verdict, blockers: Option<String> },
     /// The worker answered, and at least one of `checks` found its work at fault.
     Refuted { answer: String, checks: Vec<Evidence> },
+    /// The worker answered and no check refutes its work, but for this `reason` it was not approved or did not land.
+    NotAccepted { answer: String, reason: String },
     /// The job failed. If it is `retryable`, a follow-up may well work with nothing changed.
     Failed { failure: Failure, retryable: bool },
     /// Someone cancelled the job.
@@ -376,7 +438,7 @@ pub enum JobOutcome {
     NeedsApproval(Vec<Consent>),
     /// The job stays queued until a person deals with this failure, as by signing in.
     Stalled(Failure),
-    /// The job follows up this job, which needs a person first.
+    /// The job waits for this job, which has failed or needs a person.
     Behind(JobId),
     /// The worker waits for an answer, which a steering message gives.
     Asking(WorkerQuestion),

@@ -68,17 +68,17 @@ pub enum LaneState {
 }
 
 impl LaneView {
-    /// The view of a lane, from its `last` started job, its `unfinished` ones, the result of looking for its
+    /// The view of a lane, from its `last` started job, how many are `unfinished` and which are `running`, the result of looking for its
     /// program, and whatever else is in its way.
     #[doc(hidden)]
     pub fn new(
         lane: &Lane,
         last: Option<Job>,
-        unfinished: usize,
+        (unfinished, running): (usize, &[JobId]),
         program: Result<Option<PathBuf>, Failure>,
         problem: Option<(LaneState, String)>,
     ) -> Self {
-        let running = last.as_ref().and_then(Job::running).map(|attempt| attempt.job);
+        let (queued, running) = (unfinished.saturating_sub(running.len()), running.iter().max().copied());
         let problem =
             program.as_ref().err().map(|failure| (failure.into(), failure.message.clone())).or(problem);
         let state = match (&problem, running, &last) {
@@ -95,7 +95,7 @@ impl LaneView {
             state,
             last_error: problem.map(|(_, message)| message),
             running,
-            queued: unfinished.saturating_sub(usize::from(running.is_some())),
+            queued,
             last_job_id: last.as_ref().map(|job| job.id),
             session_id: last.as_ref().and_then(|job| job.run().thread.clone()),
             cwd: last.as_ref().map(|job| job.input().cwd.clone()),

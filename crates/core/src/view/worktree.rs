@@ -56,9 +56,8 @@ impl WorktreeView {
         let (changes, checkout) =
             (if summary.is_empty() { "no changes" } else { summary }, self.checkout.display());
         if let Some(later) = self.applied_follow_up {
-            return Some(format!(
-                "Worktree: {changes}; {later} went on from this, and was applied in its place"
-            ));
+            let how = if self.state == WorktreeState::Landed { "landed" } else { "was applied" };
+            return Some(format!("Worktree: {changes}; {later} went on from this, and {how} in its place"));
         }
         let is_manifest = |file: &String| DEPENDENCY_FILES.iter().any(|name| file.ends_with(name));
         Some(match self.state {
@@ -73,6 +72,10 @@ impl WorktreeView {
                 "Worktree: {changes}, applied to {checkout}; if its dependencies have changed, install them there"
             ),
             WorktreeState::Applied => format!("Worktree: {changes}, applied to {checkout}"),
+            WorktreeState::Landed if summary.is_empty() => {
+                "Worktree: no changes, so nothing to commit".into()
+            }
+            WorktreeState::Landed => format!("Worktree: {changes}, landed"),
             WorktreeState::Discarded => format!("Worktree: {changes}, discarded"),
         })
     }

@@ -15,6 +15,15 @@ pub enum Consent {
     Quota,
     /// Paying with credits or overage.
     Credits,
+    /// Going on past the job's budgets.
+    Budget,
+}
+
+impl Consent {
+    /// Whether a yes is about one account's plan, and so does not hold for another.
+    pub(crate) fn is_for_one_plan(self) -> bool {
+        matches!(self, Self::Quota | Self::Credits)
+    }
 }
 
 display_as_serialized!(Consent);

@@ -11,6 +11,7 @@ use crate::{
     base::id::fingerprint,
     job::TextKind,
     model::{ChildReport, Exchange, HealthUpdate, ProbeResult, Route, TierCondition, Usage},
+    records::keys::LEGACY_STATS,
     records::keys::{imported_key, last_job_key, request_key, thread_key},
     rules::{DailyStats, Thread},
 };
@@ -80,7 +81,7 @@ impl Importer<'_> {
                 if outcome != Imported::Added {
                     return Ok(outcome);
                 }
-                self.batch.count(DailyStats::for_job(&job), true, |stats| stats.add(&job))?;
+                self.batch.count(DailyStats::for_job(&job), LEGACY_STATS, |stats| stats.add(&job))?;
                 return Ok(if is_taken { Imported::Renumbered { from: old, to: job.id } } else { outcome });
             }
             LegacyData::Thread { key, session, jobs } => {
@@ -118,7 +119,7 @@ impl Importer<'_> {
             }
             LegacyData::Run { at, status, worked, usage } => {
                 let empty = DailyStats::empty(at, LaneId::all_children());
-                self.batch.count(empty, true, |stats| stats.count(status, worked, usage))?;
+                self.batch.count(empty, LEGACY_STATS, |stats| stats.count(status, worked, usage))?;
                 true
             }
         };

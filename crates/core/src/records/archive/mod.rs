@@ -72,6 +72,8 @@ enum ExportLine {
     Stats(DailyStats),
     #[serde(rename = "legacyTally")]
     LegacyStats(DailyStats),
+    #[serde(rename = "sideTally")]
+    SideStats(DailyStats),
     Health(Health),
     Child(Child),
     Session(SessionRecord),
@@ -169,6 +171,8 @@ fn next_line(records: &Records, kind: &str, from: Option<&str>) -> StoreResult<O
         "tally/" => next(place, |key, stats| {
             Ok(if key.ends_with(LEGACY_STATS) {
                 ExportLine::LegacyStats(stats)
+            } else if key.matches('/').count() > 1 {
+                ExportLine::SideStats(stats)
             } else {
                 ExportLine::Stats(stats)
             })
@@ -253,8 +257,9 @@ impl<'a> Importer<'a> {
             ExportLine::Quota { product, payer, reading } => {
                 batch.put_if_absent(quota_key(&product, &payer), &reading)?
             }
-            ExportLine::Stats(stats) => batch.put_if_absent(stats_key(&stats, false), &stats)?,
-            ExportLine::LegacyStats(stats) => batch.put_if_absent(stats_key(&stats, true), &stats)?,
+            ExportLine::Stats(stats) => batch.put_if_absent(stats_key(&stats, ""), &stats)?,
+            ExportLine::LegacyStats(stats) => batch.put_if_absent(stats_key(&stats, LEGACY_STATS), &stats)?,
+            ExportLine::SideStats(stats) => batch.put_if_absent(stats_key(&stats, SIDE_STATS), &stats)?,
             ExportLine::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
             ExportLine::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
             ExportLine::Child(child) => {

@@ -1,0 +1,62 @@
+//! What has been spent of each budget. Several lanes spend one at once, and running attempts count too.
+
+use std::collections::{BTreeMap, HashMap, hash_map::Entry};
+
+use laneway_core::{
+    Job, JobId, StoreResult, Timestamp,
+    model::{Allowance, Budget, Spending, Spent},
+    records::Records,
+};
+use parking_lot::Mutex;
+
+type Spendings = BTreeMap<JobId, Spending>;
+
+pub(crate) struct Budgets {
+    records: Records,
+    /// What each job has spent, for the budgets that have been read from the store.
+    known: Mutex<HashMap<String, Spendings>>,
+}
+
+impl Budgets {
+    pub fn new(records: Records) -> Self {
+        Self { records, known: Mutex::default() }
+    }
+
+    /// Notes all that `job` has spent so far.
+    pub fn note(&self, job: &Job, spending: &Spending) -> StoreResult<()> {
+        for budget in &job.input().budgets {
+            self.with(budget, |all| all.insert(job.id, spending.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// Forgets the budget that was `job`'s own, once that job's end is in the store.
+    pub fn forget_own(&self, job: &Job) {
+        self.known.lock().remove(&job.spec().request);
+    }
+
+    pub fn spent(&self, budget: &Budget) -> StoreResult<Spent> {
+        self.with(budget, |all| Spent::of(all.values()))
+    }
+
+    /// Which limit of the budgets that hold `job` has been reached, in words.
+    pub fn reached(&self, job: &Job, now: Timestamp) -> StoreResult<Option<String>> {
+        Ok(self.binding(job)?.into_iter().find_map(|(budget, spent)| budget.reached(spent, now)))
+    }
+
+    /// What the next attempt of `job` may spend, unless nothing limits that.
+    pub fn allowance(&self, job: &Job) -> StoreResult<Option<Allowance>> {
+        Ok(Some(Allowance::of(self.binding(job)?)).filter(|left| *left != Allowance::default()))
+    }
+
+    fn binding<'a>(&self, job: &'a Job) -> StoreResult<Vec<(&'a Budget, Spent)>> {
+        job.binding_budgets().iter().map(|budget| Ok((budget, self.spent(budget)?))).collect()
+    }
+
+    fn with<T>(&self, budget: &Budget, work: impl FnOnce(&mut Spendings) -> T) -> StoreResult<T> {
+        Ok(work(match self.known.lock().entry(budget.id.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(entry) => entry.insert(self.records.spendings(&budget.id)?),
+        }))
+    }
+}

@@ -1,0 +1,95 @@
+//! Whether a job has succeeded, and the jobs that it starts after.
+
+use super::State;
+use crate::{
+    Authority, Job, JobId, Status,
+    model::{ReviewVerdict, Snapshot, Verdict},
+};
+
+/// What has come of a job that others wait for, with its follow-ups.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// This job has succeeded: the one that was named, or one that stands in for it.
+    Succeeded(JobId),
+    /// This job goes on by itself, and may yet succeed.
+    Pending(JobId),
+    /// This job has ended with no success, or cannot go on until a person acts.
+    Stuck(JobId),
+}
+
+impl Job {
+    /// Whether the job is completed, not refuted, approved if it is reviewed, and landed if it has a branch.
+    pub fn has_succeeded(&self) -> bool {
+        self.status() == Status::Completed && self.verdict() != Verdict::Refuted && self.shortfall().is_none()
+    }
+
+    /// Why a job that is completed, and not refuted, is no success all the same.
+    pub fn shortfall(&self) -> Option<&'static str> {
+        if self.status() != Status::Completed || self.verdict() == Verdict::Refuted {
+            return None;
+        }
+        match self.output.review.as_ref().map(|review| review.verdict) {
+            _ if self.has_given_up() => Some("its worker says that it is blocked, and changed nothing"),
+            Some(Some(ReviewVerdict::Changes)) => Some("its review still asks for changes"),
+            Some(Some(ReviewVerdict::None)) => Some("its review gave no verdict"),
+            Some(None) => Some("it was not reviewed"),
+            _ if self.input.onto.is_some() && !self.has_landed() => Some("it has not landed"),
+            _ => None,
+        }
+    }
+
+    /// Whether the worker names blockers and has changed nothing, so that passing checks say nothing of the task.
+    pub(super) fn has_given_up(&self) -> bool {
+        let in_place = self.output.change.as_ref().map(|change| &change.capture);
+        let capture = self.worktree().and_then(|worktree| worktree.capture.as_ref()).or(in_place);
+        self.output.blockers.is_some()
+            && self.effective_authority() > Authority::ReadOnly
+            && capture.is_some_and(|capture| capture.summary.is_empty())
+    }
+
+    /// Whether this job's success would be that of `earlier`, which it follows up or replaces. One that only asks
+    /// about the work is not.
+    pub fn stands_in_for(&self, earlier: &Self) -> bool {
+        let (own, theirs) = (&self.input, &earlier.input);
+        own.replaces.is_some()
+            || ((own.authority > Authority::ReadOnly || theirs.authority == Authority::ReadOnly)
+                && (own.onto.is_some() || theirs.onto.is_none())
+                && (own.reviewer.is_some() || theirs.reviewer.is_none()))
+    }
+
+    /// The jobs that it starts after, less those that have succeeded.
+    pub fn awaited_jobs(&self) -> &[JobId] {
+        self.input.after.get(self.run.after_done.len()..).unwrap_or_default()
+    }
+
+    /// Takes in the `standing` of the first of its [awaited jobs](Self::awaited_jobs).
+    pub fn take_standing(&mut self, standing: Standing) {
+        if !matches!(self.state, State::AwaitsJob { .. }) {
+            return;
+        }
+        self.state = match standing {
+            Standing::Succeeded(job) => {
+                self.run.after_done.push(job);
+                self.unstarted_state()
+            }
+            Standing::Pending(job) => State::AwaitsJob { job, is_stuck: false },
+            Standing::Stuck(job) => State::AwaitsJob { job, is_stuck: true },
+        };
+        if !self.needs_person() {
+            self.notice_state.announced = None;
+        }
+    }
+
+    /// The state of a job that needs nobody's yes.
+    pub(super) fn unstarted_state(&self) -> State {
+        self.awaited_jobs().first().map_or(State::Queued, |&job| State::AwaitsJob { job, is_stuck: false })
+    }
+
+    /// Has the job's worktree start from `base`, which is its branch or its checkout as that is now.
+    pub fn take_late_base(&mut self, base: Snapshot) {
+        self.input.has_late_base = false;
+        if let Some(worktree) = &mut self.worktree {
+            worktree.base = base;
+        }
+    }
+}
