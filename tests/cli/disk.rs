@@ -16,7 +16,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, eventually, signal};
+use crate::sandbox::{Sandbox, eventually};
 
 /// Below and above the limits of a record, of a value in sled, and of a page in sled.
 const SIZES: [usize; 6] = [10, 3000, 30_000, 40_000, 300_000, 4_200_000];
@@ -51,14 +51,6 @@ fn submit(sandbox: &Sandbox, lane: &str, task: &str) -> Result<String, String> {
     let output = sandbox.output_with_stdin(&["run", "--detach", "--lane", lane, "-"], task.as_bytes());
     let text = |bytes| String::from_utf8(bytes).unwrap().trim().to_owned();
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
-}
-
-fn kill_everything(sandbox: &Sandbox) {
-    eventually("every process to die", || {
-        let processes = sandbox.processes();
-        processes.iter().for_each(|(pid, _)| signal(*pid, "KILL"));
-        processes.is_empty().then_some(())
-    });
 }
 
 #[test]
@@ -98,7 +90,7 @@ fn a_power_cut_loses_no_acknowledged_job_or_result() {
             effects.lines().all(|effect| effects.lines().filter(|other| *other == effect).count() == 1),
             "{effects}"
         );
-        kill_everything(&sandbox);
+        sandbox.kill_everything();
     }
 }
 
@@ -113,7 +105,7 @@ fn work_until_cut(sandbox: &Sandbox, cut_after: usize) -> Vec<(String, String, O
             is_cut.store(acknowledged.len() == cut_after, Ordering::SeqCst);
         }
         if is_cut.load(Ordering::SeqCst) {
-            kill_everything(sandbox);
+            sandbox.kill_everything();
         }
         (!is_cut.load(Ordering::SeqCst)).then_some(())
     };
@@ -172,7 +164,7 @@ fn a_full_disk_is_a_clear_error_and_all_that_was_acknowledged_is_there_afterward
         }
         assert_eq!(sandbox.read("project/effects").lines().count(), ids.len());
         assert!(!sandbox.path("home/store/damaged").exists(), "a full disk was taken for damage");
-        kill_everything(&sandbox);
+        sandbox.kill_everything();
     }
 }
 

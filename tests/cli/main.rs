@@ -13,6 +13,7 @@ mod sandbox;
 #[path = "../support/terminal.rs"]
 mod terminal;
 
+mod after;
 mod alias;
 mod api;
 mod apply;
@@ -34,6 +35,7 @@ mod frozen;
 mod guards;
 mod jobs;
 mod ladder;
+mod landing;
 mod logging;
 mod mcp;
 mod mistakes;
@@ -42,6 +44,7 @@ mod projects;
 mod rebase;
 mod remote;
 mod restore;
+mod review;
 mod roster;
 mod successor;
 mod switching;

@@ -51,6 +51,38 @@ fn relays(sandbox: &Sandbox) -> Vec<u32> {
 }
 
 #[test]
+fn work_is_reviewed_and_landed_across_machines_and_leaves_no_copy() {
+    let sandbox = machines();
+    sandbox.check_out(&[("base", b"")]);
+    let task = |name: &str| {
+        let review = format!(r"[ -e {name} ] && answer='VERDICT: approve'");
+        let work = format!("{}; echo >{name}", crate::landing::await_file(&sandbox, "go"));
+        format!("Add {name}\n$ case $prompt in *'a review'' of'*) {review};; *) {work};; esac")
+    };
+    let options =
+        |lane, reviewer| ["--lane", lane, "--review", reviewer, "--onto", "night", "--check", "true"];
+    let jobs = [("one", "far", "near"), ("two", "near", "far"), ("three", "far", "far")]
+        .map(|(name, lane, reviewer)| sandbox.detach_with(&options(lane, reviewer), &task(name)));
+    // All start from the same tip, so two are rebased and checked again.
+    jobs.iter().for_each(|id| drop(sandbox.job_once(id, |job| job["status"] == "running")));
+    sandbox.write("threads/go", "");
+    for id in &jobs {
+        let job = sandbox.json(&["wait", id]);
+        assert_eq!([&job["review"]["verdict"], &job["worktree"]["state"]], ["approve", "landed"], "{job:#}");
+    }
+    assert_eq!(sandbox.git(&["ls-tree", "--name-only", "night"]), "base\none\nthree\ntwo\n");
+    assert_eq!(sandbox.commits_on("night").len(), 3);
+    let taken_slots = || {
+        let grep = std::process::Command::new("grep")
+            .args(["-rl", r#""owner":""#])
+            .arg(sandbox.path("far/.dsh/workers"))
+            .output();
+        String::from_utf8(grep.unwrap().stdout).unwrap()
+    };
+    eventually("the copies to be given up", || taken_slots().is_empty().then_some(()));
+}
+
+#[test]
 fn a_job_runs_with_that_machines_environment_and_its_files_come_back() {
     let mut sandbox = machines();
     sandbox.env.insert("ONLY_HERE".into(), "leaked".into());

@@ -65,6 +65,12 @@ impl Sandbox {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// The subjects of the commits that `branch` has and `main` lacks, oldest first.
+    pub fn commits_on(&self, branch: &str) -> Vec<String> {
+        let log = self.git(&["log", "--reverse", "--format=%s", &format!("main..{branch}")]);
+        log.lines().map(str::to_owned).collect()
+    }
+
     /// The project's files with their contents, less `.git`.
     pub fn checkout(&self) -> BTreeMap<String, Vec<u8>> {
         fn walk(root: &Path, directory: &Path, files: &mut BTreeMap<String, Vec<u8>>) {

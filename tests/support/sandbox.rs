@@ -142,6 +142,23 @@ impl Sandbox {
         self.text(&["run", "--detach", "--lane", lane, task]).trim().to_owned()
     }
 
+    /// Submits a task with these options of `run`, without waiting for it, and gives the job's id.
+    #[track_caller]
+    pub fn detach_with(&self, options: &[&str], task: &str) -> String {
+        self.text(&[&["run", "--detach", task], options].concat()).trim().to_owned()
+    }
+
+    /// The job, once `is_wanted` says so.
+    #[track_caller]
+    pub fn job_once(&self, id: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually(id, || Some(self.json(&["show", id])).filter(&is_wanted))
+    }
+
+    /// All the prompts that the stand-in has had in the thread of `job`.
+    pub fn prompts(&self, job: &Value) -> String {
+        self.read(&format!("threads/{}", job["sessionId"].as_str().unwrap()))
+    }
+
     /// The pid of the daemon, if one runs.
     pub fn daemon(&self) -> Option<u32> {
         self.json(&["daemon", "status"])["pid"].as_u64().map(|pid| pid as u32)
@@ -158,6 +175,15 @@ impl Sandbox {
             read("environ")?.contains(&root).then_some((pid, read("cmdline")?))
         };
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(ours).collect()
+    }
+
+    /// Kills its processes, and those that they start meanwhile.
+    pub fn kill_everything(&self) {
+        eventually("every process to die", || {
+            let processes = self.processes();
+            processes.iter().for_each(|(pid, _)| signal(*pid, "KILL"));
+            processes.is_empty().then_some(())
+        });
     }
 
     /// The pids of its keepers.

@@ -12,5 +12,8 @@ printf '{"thread": "%s"}\n' "$thread"
 answer=ok
 # shellcheck disable=SC2016,SC2034 # The backticks are the packet's, and tasks use $out.
 out=$(printf '%s\n' "$prompt" | sed -n 's/^- Deliverables directory: `\(.*\)`$/\1/p' | head -n 1)
+# A prompt that Laneway words has no such lines, so a test scripts those turns in this file.
+# shellcheck disable=SC1091
+[ -e "$THREADS/every-turn" ] && . "$THREADS/every-turn"
 eval "$(printf '%s\n' "$prompt" | sed -n 's/^\$ //p')"
 printf '{"answer": "%s"}\n' "$answer"

@@ -7,7 +7,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use laneway_core::{
     Error, Failure, FailureKind, Job, JobId, Result, StoreResult,
-    job::TextKind,
+    job::{LandingAction, TextKind},
     model::{BranchMove, BranchTip, LandingStep, Onto, Origin, Product, RecordedDiff, Vars, WorkdirSpec},
     ports::{Keepers, Workdirs},
     records::Records,
@@ -101,40 +101,34 @@ impl Landing<'_> {
     async fn run(&mut self) -> Result<()> {
         let stored = self.needs.records.batch().git_environment(&self.job)?;
         self.env = stored.for_checks(&Product::no_worker(), |_| None).vars;
+        // A tip that differs from the job's base only in its history.
+        let mut same_files = None;
         // The branch can move during any step, so each begins with a new look at it.
         while self.job.is_landing() {
-            let base = &self.job.require_worktree()?.base;
-            let tip = self.needs.workdirs.branch_tip(base, &self.onto, &self.env).await?;
-            self.take_next_step(tip).await?;
+            let (workdirs, worktree) = (&self.needs.workdirs, self.job.require_worktree()?);
+            let tip = workdirs.branch_tip(&worktree.base, &self.onto, &self.env).await?;
+            let is_on_tip = tip.base.commit == worktree.base.commit || same_files.as_ref() == Some(&tip.base);
+            match self.job.next_landing_action(&tip, is_on_tip)? {
+                LandingAction::Take(step) => self.take(step).await?,
+                LandingAction::Rebase => match workdirs.rebase(worktree, &tip.base, &self.env).await? {
+                    Some((work, recording)) => {
+                        let (base, recording) = (tip.base, self.redacted(recording));
+                        same_files = None;
+                        self.take(LandingStep::Rebased { base, work, recording }).await?;
+                    }
+                    None => same_files = Some(tip.base),
+                },
+                LandingAction::Check => self.check().await?,
+                LandingAction::Commit(work) => self.commit(&tip, &work).await?,
+                LandingAction::Move(pending) => self.move_branch(pending).await?,
+            }
         }
         Ok(())
     }
 
-    async fn take_next_step(&mut self, tip: BranchTip) -> Result<()> {
-        let (workdirs, worktree) = (&self.needs.workdirs, self.job.require_worktree()?);
-        if let Some(pending) = self.job.run().landing.pending.clone() {
-            let is_unmade = tip.move_to(pending.to.clone()) == pending;
-            if is_unmade && (tip.check_is_free().is_err() || self.job.run().landing.is_canceled) {
-                return self.take(LandingStep::NotMoved).await;
-            }
-            return self.move_branch(pending).await;
-        }
-        let work = self.job.require_capture()?;
-        if work.summary.is_empty() {
-            return self.finish(None).await;
-        }
-        tip.check_is_free()?;
-        if tip.base.commit != worktree.base.commit
-            && let Some((work, recording)) = workdirs.rebase(worktree, &tip.base, &self.env).await?
-        {
-            let recording = self.redacted(recording);
-            return self.take(LandingStep::Rebased { base: tip.base, work, recording }).await;
-        }
-        if self.job.needs_checks_again() {
-            return self.check().await;
-        }
+    async fn commit(&mut self, tip: &BranchTip, work: &str) -> Result<()> {
         let commit =
-            workdirs.commit(&tip.base, &self.onto, &work.commit, &self.message()?, &self.env).await?;
+            self.needs.workdirs.commit(&tip.base, &self.onto, work, &self.message()?, &self.env).await?;
         let pending = tip.move_to(commit);
         self.take(LandingStep::Moving(pending.clone())).await?;
         // The lane has not taken the step if the job was cancelled first, or if its actor died.
@@ -185,25 +179,15 @@ impl Landing<'_> {
 
     async fn move_branch(&mut self, pending: BranchMove) -> Result<()> {
         let base = &self.job.require_worktree()?.base;
-        if self.needs.workdirs.move_branch(base, &self.onto, &pending, &self.env).await? {
-            self.finish(Some(pending.to)).await
-        } else {
-            self.take(LandingStep::NotMoved).await
-        }
+        let is_made = self.needs.workdirs.move_branch(base, &self.onto, &pending, &self.env).await?;
+        self.take(if is_made { LandingStep::Landed(Some(pending.to)) } else { LandingStep::NotMoved }).await
     }
 
-    /// Gives the worktree up before the job ends, so that the next job finds its slot free.
-    async fn finish(&mut self, commit: Option<String>) -> Result<()> {
+    /// Gives up the worktree of work that has landed. One that holds more, or cannot be deleted, is only kept.
+    async fn remove_worktree(&self) -> Result<()> {
         let (workdirs, worktree) = (&self.needs.workdirs, self.job.require_worktree()?);
-        // The work has landed. A worktree that holds more, or cannot be deleted, is only kept.
         if workdirs.is_dirty(worktree, &self.env).await == Ok(false) {
             let _ = workdirs.remove(worktree, &self.env).await;
-        }
-        self.take(LandingStep::Landed(commit)).await?;
-        if self.job.leaves_more_to_close() {
-            let (checkouts, job) = (self.needs.checkouts.clone(), self.job.clone());
-            let origin = Origin::person(PathBuf::new(), self.env.clone().into());
-            tokio::spawn(async move { checkouts.close(&origin, &job, WorktreeClosing::Landed).await });
         }
         Ok(())
     }
@@ -223,8 +207,18 @@ impl Landing<'_> {
 
     /// Has the job's lane commit `step`.
     async fn take(&mut self, step: LandingStep) -> Result<()> {
+        // This comes before the job's end, so that the next job finds the slot free.
+        if matches!(step, LandingStep::Landed(_)) {
+            self.remove_worktree().await?;
+        }
         self.needs.lanes.take_landing_step(&self.job, step).await?;
-        self.reload()
+        self.reload()?;
+        if self.job.leaves_more_to_close() {
+            let (checkouts, job) = (self.needs.checkouts.clone(), self.job.clone());
+            let origin = Origin::person(PathBuf::new(), self.env.clone().into());
+            tokio::spawn(async move { checkouts.close(&origin, &job, WorktreeClosing::Landed).await });
+        }
+        Ok(())
     }
 
     fn reload(&mut self) -> Result<()> {

@@ -112,9 +112,9 @@ impl WorktreeJobs<'_> {
 
     /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.
     async fn remove_remote_copies(&self, keep_if_dirty: bool) -> Result<Vec<String>> {
-        let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::products_so_far).collect();
+        let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::remote_products).collect();
         let (lane, worktree, mut left) = (self.job.queue(), self.job.require_worktree()?, Vec::new());
-        for product in products.into_iter().filter(|product| product.machine().is_some()) {
+        for product in products {
             if let Err(failure) =
                 self.needs.keepers.remove_remote(lane, product, worktree, keep_if_dirty).await
             {

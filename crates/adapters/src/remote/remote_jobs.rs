@@ -181,7 +181,9 @@ impl RemoteJobs {
         let project = if let Some((worktree, (trees, pack))) = spec.worktree.as_mut().zip(pack) {
             let repository = self.repository(trees).await?;
             let project = self.project(&repository.base.root)?;
-            *worktree = repository.localize(worktree, paths.translate(&worktree.path), &project).await?;
+            // A review's worktree is in its author's lane, whose paths are not translated.
+            let path = paths.ours.join(layout::worktree(worktree.opener));
+            *worktree = repository.localize(worktree, path, &project).await?;
             repository.receive(pack, worktree).await?;
             project
         } else {

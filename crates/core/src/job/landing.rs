@@ -7,7 +7,7 @@ use crate::{
         limits,
         text::{clip_middle, listed},
     },
-    model::{LandingStep, Verdict, WorktreeState},
+    model::{BranchMove, BranchTip, LandingStep, Verdict, WorktreeState},
 };
 
 /// Git's tools show about this much of a commit's first line.
@@ -15,15 +15,50 @@ const SUBJECT_CHARS: usize = 72;
 /// The most of a task that goes into a commit's message.
 const MESSAGE_BYTES: usize = 4096;
 
+/// What a merge queue does next for a job.
+#[derive(Debug, Clone, PartialEq)]
+pub enum LandingAction {
+    /// Has the job take this step, which needs nothing done first.
+    Take(LandingStep),
+    /// Merges the work onto the tip.
+    Rebase,
+    /// Runs the checks on the merged work.
+    Check,
+    /// Makes the job's commit, with the files of this one.
+    Commit(String),
+    /// Makes this move, unless it has been made.
+    Move(BranchMove),
+}
+
 impl Job {
     /// Whether the job's work is to be landed, now or once a person has made that possible.
     pub fn is_landing(&self) -> bool {
         matches!(self.state, State::Landing | State::CannotLand)
     }
 
-    /// Whether the job's work has been rebased since its checks ran.
-    pub fn needs_checks_again(&self) -> bool {
-        self.output.is_evidence_stale && self.input.check_plan.is_some()
+    /// What is to be done next to land the job on `tip`. `is_on_tip` says whether that has the files of its base.
+    pub fn next_landing_action(&self, tip: &BranchTip, is_on_tip: bool) -> Result<LandingAction> {
+        if let Some(pending) = &self.run.landing.pending {
+            let is_unmade = tip.move_to(pending.to.clone()) == *pending;
+            let is_unwanted = tip.check_is_free().is_err() || self.run.landing.is_canceled;
+            return Ok(if is_unmade && is_unwanted {
+                LandingAction::Take(LandingStep::NotMoved)
+            } else {
+                LandingAction::Move(pending.clone())
+            });
+        }
+        let work = self.require_capture()?;
+        if work.summary.is_empty() {
+            return Ok(LandingAction::Take(LandingStep::Landed(None)));
+        }
+        tip.check_is_free()?;
+        Ok(if !is_on_tip {
+            LandingAction::Rebase
+        } else if self.output.is_evidence_stale && self.input.check_plan.is_some() {
+            LandingAction::Check
+        } else {
+            LandingAction::Commit(work.commit.clone())
+        })
     }
 
     /// Takes in a step of its landing. A job that is not landing, as when it has been cancelled, takes none.
@@ -90,7 +125,7 @@ impl Job {
     /// Whether the job has landed, and its worktree has earlier jobs, or a copy on another machine.
     pub fn leaves_more_to_close(&self) -> bool {
         let has_sharers = self.worktree().is_some_and(|worktree| worktree.opener != self.id);
-        self.has_landed() && (has_sharers || self.products_so_far().any(|it| it.machine().is_some()))
+        self.has_landed() && (has_sharers || self.remote_products().next().is_some())
     }
 
     /// Refuses what must wait until the job's review and landing are over.

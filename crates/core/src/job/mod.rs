@@ -31,6 +31,7 @@ use crate::{
 pub use self::{
     after::Standing,
     gate::{Readiness, StartConditions},
+    landing::LandingAction,
     parts::{JobInput, JobOutput, JobRun, Retries, Rework},
     routing::FailureBlame,
     spec::{Executor, Group, JobSpec},

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::TextHead;
 use crate::{
-    Authority, Error, Job, JobId, Result,
+    Authority, Error, Job, JobId, ProductId, Result,
     base::{layout, paths::join_inner, text::listed},
     model::{
         CapturedFiles, InPlaceChange, Isolation, Progress, RebasedWork, Snapshot, Verdict, Worktree,
@@ -42,6 +42,12 @@ impl Job {
     /// The worktree that the job's worker is in: its own, or the one that it reviews.
     pub fn worktree_in_use(&self) -> Option<&Worktree> {
         self.worktree().or_else(|| self.input.reviewed.as_ref()?.worktree.as_ref())
+    }
+
+    /// The products on other machines that may have a copy of the job's worktree.
+    pub fn remote_products(&self) -> impl Iterator<Item = &ProductId> {
+        let reviewer = self.input.reviewer.as_ref().map(|reviewer| &reviewer.product);
+        self.products_so_far().chain(reviewer).filter(|product| product.machine().is_some())
     }
 
     /// Whether the job's work is on its branch, or needed no commit there.

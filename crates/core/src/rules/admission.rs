@@ -148,6 +148,11 @@ impl Admission {
             check_plan: plan.map(Box::new),
             ..JobInput::default()
         };
+        Self::of(spec, input)
+    }
+
+    /// A job that is neither routed nor isolated, as yet.
+    pub fn of(spec: JobSpec, input: JobInput) -> Self {
         Self { spec, input, routing: None, isolation: None }
     }
 
