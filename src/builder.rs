@@ -7,8 +7,8 @@ use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::remote::AllMachines;
 use laneway_adapters::{
     SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
-    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, paths, process_env,
-    store::SledStore, workdir::LocalWorkdirs,
+    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, notifier::SystemNotifier, paths,
+    process_env, store::SledStore, workdir::LocalWorkdirs,
 };
 use laneway_core::model::{Origin, Vars};
 use laneway_core::ports::{ConfigSource, Store, driver::Driver};
@@ -148,6 +148,7 @@ impl Builder {
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
             workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
+            notifier: Arc::new(SystemNotifier::new(home.clone(), &env)),
             clock: Arc::new(SystemClock),
         };
         let supervisor = Supervisor::start(ports, &env).await?;

@@ -42,6 +42,7 @@ impl Cli {
     pub(super) async fn doctor(mut self) -> CommandResult {
         let damage = self.daemon.call(CheckStore {}).await?;
         let products = self.daemon.call(Doctor {}).await?;
+        let undelivered = self.daemon.call(GetDeliveryFailures {}).await?;
         let home = &self.daemon.home;
         let ready: Vec<_> =
             products.iter().filter(|product| product.is_ready()).map(|product| &product.product).collect();
@@ -51,9 +52,11 @@ impl Cli {
             "ready": ready,
             "products": products,
             "damage": damage,
+            "notifyFailures": undelivered,
         });
         let store: String = damage.to_string().lines().map(|line| format!("\nstore: {line}")).collect();
-        let text = render::doctor(&home.config(), &products) + &store;
+        let notify = undelivered.map(|failures| format!("\nnotify: {failures}")).unwrap_or_default();
+        let text = render::doctor(&home.config(), &products) + &store + &notify;
         self.print(&report, |_| text, !ready.is_empty() && !damage.has_losses())
     }
 }

@@ -39,6 +39,7 @@ mod landing;
 mod logging;
 mod mcp;
 mod mistakes;
+mod notify;
 mod opinions;
 mod projects;
 mod rebase;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use laneway_core::{
     Error, Result,
-    ports::{Clock, ConfigSource, Files, Keepers, Ledgers, Logs, Products, Store, Workdirs},
+    ports::{Clock, ConfigSource, Files, Keepers, Ledgers, Logs, Notifier, Products, Store, Workdirs},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -35,6 +35,7 @@ mod inbox;
 mod lane;
 mod ledger;
 mod merge_queue;
+mod outbox;
 mod shared;
 mod shared_records;
 mod supervisor;
@@ -59,6 +60,7 @@ pub struct Ports {
     pub ledgers: Arc<dyn Ledgers>,
     pub logs: Arc<dyn Logs>,
     pub workdirs: Arc<dyn Workdirs>,
+    pub notifier: Arc<dyn Notifier>,
     pub clock: Arc<dyn Clock>,
 }
 

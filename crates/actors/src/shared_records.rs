@@ -1,5 +1,5 @@
 //! The SharedRecords actor: the one writer of what several lanes have in common. That is the daily totals of all
-//! children and of side queues, and a group of jobs with its one notice.
+//! children and of side queues, a group of jobs with its one notice, and what a person is told of a plan.
 //!
 //! It has no state, and all children end through it. So a panic over one request is passed to whoever made that: it
 //! counts against that lane, and cannot degrade this actor.
@@ -12,7 +12,8 @@ use std::{
 use futures_util::FutureExt;
 use laneway_core::{
     Error, Job, Result, StoreError, StoreResult,
-    job::Group,
+    job::{Group, Need},
+    model::{OutgoingNotice, PlanTask},
     ports::{Clock, Files},
     records::{Batch, Records},
 };
@@ -46,12 +47,16 @@ pub(crate) struct NewGroup {
     pub warning: Option<String>,
 }
 
-/// A job that has just ended, by the shared record that this bears on.
+/// A change of a job, by the shared record that this bears on.
 pub(crate) enum SharedRecordUpdate {
     /// A job of a child or of a side queue, whose daily totals others add to as well.
     Counted(Job),
     /// A job of a group, whose owner is told once it is the last.
     GroupJobEnded(Job),
+    /// A job of a plan has a need that its other jobs may have told of.
+    PlanNeeds(PlanTask, Need, Box<OutgoingNotice>),
+    /// A job of a plan no longer goes on by itself, and may be the last.
+    PlanJobStopped(PlanTask),
 }
 
 impl SharedRecordsHandle {
@@ -133,6 +138,12 @@ impl Needs {
         for ending in endings {
             match ending {
                 SharedRecordUpdate::Counted(job) => batch.count_job(&job)?,
+                SharedRecordUpdate::PlanNeeds(task, need, notice) => {
+                    batch.put_plan_need(&task, &need, *notice)?
+                }
+                SharedRecordUpdate::PlanJobStopped(task) => {
+                    batch.put_plan_end_if_due(&task, self.ids.next_seq(), self.clock.now())?;
+                }
                 SharedRecordUpdate::GroupJobEnded(job) => {
                     let Some(group) = &job.input().group else { continue };
                     let jobs = group.jobs.iter().filter_map(|id| batch.job(*id).transpose());

@@ -67,13 +67,14 @@ impl Supervisor {
         Ok(self.shared.records.live_ids(None)?.len())
     }
 
-    /// Whether any job will go on without a person.
+    /// Whether any job will go on without a person, or a notice is still to be delivered to one.
     pub fn is_busy(&self) -> Result<bool> {
         let Shared { records, wakeups, .. } = &*self.shared;
         // A subagent can do nothing without its host, and a host that comes back starts a daemon.
         Ok(wakeups.has_timer()
             || !records.applying()?.is_empty()
-            || records.live(None)?.iter().any(|job| !job.needs_person() && !job.is_subagent()))
+            || records.next_outgoing()?.is_some()
+            || records.has_live(|job| !job.needs_person() && !job.is_subagent())?)
     }
 
     /// A channel that changes with every commit from now on.

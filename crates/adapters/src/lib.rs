@@ -10,12 +10,15 @@ pub mod drivers;
 pub mod files;
 mod guards;
 pub mod home;
+#[cfg(feature = "chat")]
+mod http;
 mod json_lines;
 pub mod keeper;
 pub mod ledger_files;
 #[cfg(feature = "legacy")]
 pub mod legacy;
 pub mod logs;
+pub mod notifier;
 pub mod os;
 pub mod os_sandbox;
 pub mod paths;

@@ -9,6 +9,7 @@ queries! {
     GetStats {} => |call| Ok(call.shared.records.stats()?);
     Export { after } => |call| archive::export(&call.shared.records, after.as_deref());
     GetDamage {} => |call| Ok(call.shared.records.damage(call.shared.store.repairs()));
+    GetDeliveryFailures {} => |call| Ok(call.shared.records.delivery_failures()?.filter(|_| call.shared.config.has_notify()));
 }
 
 handlers! {

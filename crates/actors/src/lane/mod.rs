@@ -10,6 +10,7 @@ mod damage;
 mod dispatch;
 mod handle;
 mod landing;
+mod person_notices;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -36,6 +37,7 @@ use crate::{
     inbox::InboxHandle,
     ledger::LedgerHandle,
     merge_queue::MergeQueueHandle,
+    outbox::OutboxHandle,
     shared::*,
     shared_records::{SharedRecordUpdate, SharedRecordsHandle},
     spawn_owned,
@@ -60,6 +62,7 @@ needs! {
     secrets: Arc<Secrets>, wakeups: Arc<Wakeups>, watchers: Arc<JobWatchers>,
     lanes: LaneHandle, inboxes: InboxHandle, ledgers: LedgerHandle, tier_health: TierHealthHandle,
     shared_records: SharedRecordsHandle, merge_queues: MergeQueueHandle, budgets: Arc<Budgets>,
+    outbox: OutboxHandle,
 }
 
 pub(crate) enum Message {
@@ -265,7 +268,7 @@ impl LaneActor {
         };
         let changes = self.queue.take_changes();
         let mut shared = Vec::new();
-        for ChangedJob { was, job, announce } in &changes {
+        for ChangedJob { was, job, announce, .. } in &changes {
             batch.put_job(*was, job);
             if job.has_ended() && self.is_child() {
                 self.report_ending(&mut batch, job)?;
@@ -283,16 +286,20 @@ impl LaneActor {
                 batch.put_notice(&notice);
             }
         }
+        let has_person_notices = self.put_person_notices(&mut batch, &mut shared, &changes)?;
         if shared.is_empty() {
             batch.commit().await?
         } else {
             self.needs.shared_records.commit(batch, shared).await?
         }
 
+        if has_person_notices {
+            self.needs.outbox.wake();
+        }
         if start.is_some() {
             self.follow(start);
         }
-        for ChangedJob { was, job, announce } in changes {
+        for ChangedJob { was, job, announce, .. } in changes {
             if was != Some(job.status()) {
                 let _span = tracing::error_span!("job", id = %job.id).entered();
                 let kind = job.output().failure.as_ref().map(|it| it.kind);

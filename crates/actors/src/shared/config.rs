@@ -24,4 +24,9 @@ impl CurrentConfig {
     pub fn last_valid(&self) -> Result<Arc<Config>, ConfigError> {
         self.load().or_else(|error| self.last_good.lock().clone().ok_or(error))
     }
+
+    /// Whether a person wants notices.
+    pub fn has_notify(&self) -> bool {
+        self.last_valid().is_ok_and(|config| config.notify.is_some())
+    }
 }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use laneway_core::{
     StoreResult,
     model::Vars,
-    ports::{Clock, Files, Keepers, Ledgers, Logs, Store, Workdirs},
+    ports::{Clock, Files, Keepers, Ledgers, Logs, Notifier, Store, Workdirs},
     records::Records,
 };
 use tokio::sync::watch;
@@ -32,8 +32,9 @@ pub(crate) use self::{
 };
 use crate::{
     Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
-    ledger::LedgerHandle, merge_queue::MergeQueueHandle, shared_records::SharedRecordsHandle,
-    tier_health::TierHealthHandle, tree::registry::RegistryHandle, upkeep::UpkeepHandle,
+    ledger::LedgerHandle, merge_queue::MergeQueueHandle, outbox::OutboxHandle,
+    shared_records::SharedRecordsHandle, tier_health::TierHealthHandle, tree::registry::RegistryHandle,
+    upkeep::UpkeepHandle,
 };
 
 pub(crate) struct Shared {
@@ -44,6 +45,7 @@ pub(crate) struct Shared {
     pub ledger_files: Arc<dyn Ledgers>,
     pub logs: Arc<dyn Logs>,
     pub workdirs: Arc<dyn Workdirs>,
+    pub notifier: Arc<dyn Notifier>,
 
     pub records: Records,
     pub changes: watch::Sender<()>,
@@ -67,6 +69,7 @@ pub(crate) struct Shared {
 
     pub lanes: LaneHandle,
     pub inboxes: InboxHandle,
+    pub outbox: OutboxHandle,
     pub ledgers: LedgerHandle,
     pub tier_health: TierHealthHandle,
     pub shared_records: SharedRecordsHandle,
@@ -78,7 +81,8 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new(ports: Ports, env: &Vars) -> StoreResult<Self> {
-        let Ports { store, settings, keepers, products, files, ledgers, logs, workdirs, clock } = ports;
+        let Ports { store, settings, keepers, products, files, ledgers, logs, workdirs, notifier, clock } =
+            ports;
         let (changes, stopped) = (watch::Sender::default(), CancellationToken::new());
         let records = Records::new(Arc::new(NotifyingStore(Arc::clone(&store), changes.clone())));
         let ids = Arc::new(Ids::new(records.clone())?);
@@ -87,6 +91,7 @@ impl Shared {
         Ok(Self {
             lanes: LaneHandle::new(&stopped, records.clone(), Arc::clone(&ids), Arc::clone(&wakeups)),
             inboxes: InboxHandle { address: RegistryHandle::new(&stopped), hosts: Arc::clone(&hosts) },
+            outbox: OutboxHandle { address: RegistryHandle::new(&stopped), waker: Arc::default() },
             ledgers: LedgerHandle(RegistryHandle::new(&stopped)),
             tier_health: TierHealthHandle(RegistryHandle::new(&stopped)),
             shared_records: SharedRecordsHandle(RegistryHandle::new(&stopped)),
@@ -111,6 +116,7 @@ impl Shared {
             keepers,
             logs,
             workdirs,
+            notifier,
             records,
             changes,
             hosts,

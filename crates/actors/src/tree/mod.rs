@@ -39,6 +39,7 @@ impl SupervisorTree {
         let root = vec![
             registry(shared, &shared.ledgers.0, |_| Ok(Vec::new())),
             registry(shared, &shared.inboxes.address, |needs| Ok(needs.hosts.sessions())),
+            registry(shared, &shared.outbox.address, |_| Ok(vec![()])),
             registry(shared, &shared.shared_records.0, |_| Ok(Vec::new())),
             registry(shared, &shared.merge_queues.0, |_| Ok(Vec::new())),
             registry(shared, &shared.lanes.configured, |needs| needs.lanes.live(|lane| !lane.is_routed())),

@@ -20,6 +20,7 @@ use tokio::task::JoinHandle;
 use crate::{
     family::Family,
     host::{Session, origin},
+    notify::{assert_no_more, notifying},
     rig::{Fault, Rig, Strings, WithRequest, now, soon},
 };
 
@@ -278,4 +279,22 @@ async fn with_no_time_for_questions_a_worker_gets_no_server() {
     rig.configure(json!({ "limits": { "questionMinutes": 0 } }));
     rig.submit("a", "the task").await;
     assert_eq!(rig.turn().await.launch.callbacks, None);
+}
+
+#[tokio::test]
+async fn a_person_is_told_of_each_question_once_and_of_no_report() {
+    let mut rig = notifying(Rig::new().await);
+    let owner = origin(&rig, "s", Authority::Workspace);
+    let (id, _strings, bridge) = start(&mut rig, &owner, task()).await;
+    for reply in ["80", "81"] {
+        bridge.report(ReportKind::Blocked, "no port").await.unwrap();
+        let question = bridge.ask("Which port?");
+        let notice = rig.person.take().await;
+        assert_eq!(notice.summary, "ext-1 in lane a asks a question: the task");
+        assert_eq!(notice.text, "The worker asks:\n```\nWhich port?\n```");
+        assert_eq!(notice.command, "laneway answer ext-1 TEXT");
+        answer(&rig, id, reply).await;
+        assert!(question.await.unwrap().unwrap().contains(reply));
+    }
+    assert_no_more(&rig).await;
 }

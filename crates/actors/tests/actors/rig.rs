@@ -25,7 +25,10 @@ use tokio::{
 };
 
 pub use crate::faults::Fault;
-use crate::faults::{FaultyLedgers, FaultyStore};
+use crate::{
+    faults::{FaultyLedgers, FaultyStore},
+    notify::Person,
+};
 
 pub trait WithRequest {
     /// This origin, for the request with this id.
@@ -43,6 +46,7 @@ pub struct Rig {
     pub origin: Origin,
     pub store: Arc<FaultyStore>,
     pub ledgers: Arc<FaultyLedgers>,
+    pub person: Arc<Person>,
     pub home: Home,
     clock: Arc<dyn Clock>,
     puppet: Puppet,
@@ -68,12 +72,12 @@ impl Rig {
         let puppet = Puppet(sender);
         configure(&home, json!({}));
         fs::create_dir(home.path().join("project")).unwrap();
-        let ledgers = Arc::default();
+        let (ledgers, person) = (Arc::default(), Arc::new(Person::new()));
         let env = Vars::from_iter([("PLAIN", "1"), ("MY_TOKEN", "a-secret-of-some-length")]);
-        let (supervisor, store) = open(&home, &puppet, &ledgers, &clock, &env).await;
+        let (supervisor, store) = open(&home, &puppet, &ledgers, &person, &clock, &env).await;
         supervisor.resume_jobs(&env).await;
         let origin = Origin::person(home.path().to_owned(), env.into());
-        Self { supervisor, origin, store, ledgers, home, clock, puppet, turns, _directory: directory }
+        Self { supervisor, origin, store, ledgers, person, home, clock, puppet, turns, _directory: directory }
     }
 
     pub fn project(&self) -> PathBuf {
@@ -96,7 +100,7 @@ impl Rig {
         self.supervisor.stop().await;
         self.store.close();
         (self.supervisor, self.store) =
-            open(&self.home, &self.puppet, &self.ledgers, &self.clock, &Vars::default()).await;
+            open(&self.home, &self.puppet, &self.ledgers, &self.person, &self.clock, &Vars::default()).await;
     }
 
     /// Calls `operation` as a person.
@@ -176,6 +180,7 @@ async fn open(
     home: &Home,
     puppet: &Puppet,
     ledgers: &Arc<FaultyLedgers>,
+    person: &Arc<Person>,
     clock: &Arc<dyn Clock>,
     env: &Vars,
 ) -> (Supervisor, Arc<FaultyStore>) {
@@ -198,6 +203,7 @@ async fn open(
         ledgers: ledgers.clone(),
         logs: Arc::new(LogFiles::new(home)),
         workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
+        notifier: person.clone(),
         clock: clock.clone(),
     };
     (Supervisor::start(ports, env).await.unwrap(), store)

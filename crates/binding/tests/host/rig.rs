@@ -12,8 +12,8 @@ use futures_util::StreamExt;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
-    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
-    workdir::LocalWorkdirs,
+    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, notifier::SystemNotifier,
+    store::SledStore, workdir::LocalWorkdirs,
 };
 use laneway_binding::{host::Command, server::Server};
 use laneway_core::{
@@ -85,6 +85,7 @@ impl Rig {
             logs: Arc::new(LogFiles::new(&home)),
             workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
+            notifier: Arc::new(SystemNotifier::new(home.clone(), &env)),
             store: Arc::new(SledStore::open(&home.store()).unwrap()),
             settings: Arc::new(ConfigFile::new(home.config(), Vec::new())),
             keepers: Arc::new(KeeperPool::new(home, drivers.clone(), None, Vec::new())),

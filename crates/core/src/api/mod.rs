@@ -80,7 +80,7 @@ macro_rules! with_operations {
                 SpawnChild, ContinueChild, SupplyContext, StopChildren, AuthorizeChild, ListChildren, GetChildCards,
                 GetChildLabel, SendReport, PeekReports, CountReports, DrainReports, CompactReports,
                 OptIn, GetSessionStatus, GetSessionJobs, WriteNote, FindNotes,
-                GetStats, Export, Import, PruneLogs, PruneJobs, GetDamage, CheckStore,
+                GetStats, Export, Import, PruneLogs, PruneJobs, GetDamage, CheckStore, GetDeliveryFailures,
             ]
         }
     };

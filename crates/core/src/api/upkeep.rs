@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::Damage,
+    model::{Damage, DeliveryFailures},
     records::archive::{ExportPage, Imported},
     rules::DailyStats,
 };
@@ -26,6 +26,8 @@ operations! {
     "damage" GetDamage {} -> Damage, for PERSON;
     /// Reads every record, and gives what is wrong with the store.
     "checkStore" CheckStore {} -> Damage, for PERSON;
+    /// Gives the tries at the config's `notify` that have failed since a notice was last delivered.
+    "deliveryFailures" GetDeliveryFailures {} -> Option<DeliveryFailures>, for PERSON;
 }
 
 /// What pruning deleted.

@@ -17,7 +17,7 @@ impl Job {
         (callbacks.last_seq, callbacks.is_news) = (entry.seq, false);
         let (kind, text) = match &entry.event {
             Event::Question(asked) => {
-                callbacks.question = Some(asked.clone());
+                (callbacks.question, callbacks.question_seq) = (Some(asked.clone()), entry.seq);
                 let WorkerQuestion { text, until } = asked;
                 let text = format!("{text}\n\n({id} waits for supa_context_supply until {until}.)");
                 (ReportKind::Question, text)

@@ -360,7 +360,7 @@ impl Job {
     #[must_use]
     pub fn into_imported(self, status: FinalStatus, run: JobRun, output: JobOutput) -> Self {
         let state = State::Ended(status);
-        let notice_state = NoticeState { announced: Some(state.status()), notices: 0 };
+        let notice_state = NoticeState { announced: Some(state.status()), ..NoticeState::default() };
         Self { state, run, output, notice_state, ..self }
     }
 

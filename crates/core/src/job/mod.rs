@@ -10,6 +10,7 @@ mod landing;
 pub mod lifecycle;
 mod notices;
 mod parts;
+mod person_news;
 mod project;
 mod review;
 mod routing;
@@ -33,6 +34,7 @@ pub use self::{
     gate::{Readiness, StartConditions},
     landing::LandingAction,
     parts::{JobInput, JobOutput, JobRun, Retries, Rework},
+    person_news::{Need, PersonNews},
     routing::FailureBlame,
     spec::{Executor, Group, JobSpec},
     text::{TextHead, TextKind},

@@ -177,6 +177,9 @@ parts! {
         /// The status that the job's owner last heard of.
         pub announced: Option<Status>,
         pub notices: u32,
+        /// The need that a person last heard of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub told_need: Option<super::Need>,
     }
 }
 

@@ -62,6 +62,9 @@ pub struct WorkerQuestion {
 pub struct CallbackState {
     /// The question that is open.
     pub question: Option<WorkerQuestion>,
+    /// The number of the last question's entry, which tells it from the next question.
+    #[serde(default)]
+    pub(crate) question_seq: u64,
     /// The newest report.
     pub report: Option<WorkerReport>,
     /// The number of the last entry that was taken in. A keeper repeats them for each new supervisor.

@@ -17,6 +17,7 @@ pub mod ledger;
 pub mod network;
 pub mod notice;
 pub mod origin;
+pub mod person_notice;
 pub mod plan_task;
 pub mod project;
 pub mod quota;
@@ -33,6 +34,6 @@ pub mod worktree;
 pub use self::{
     attempt::*, budget::*, callback::*, changes::*, check::*, child::*, config::*, damage::*, environment::*,
     event::Usage, grants::*, ladder::routing::*, ladder::*, landing::*, ledger::*, network::*, notice::*,
-    origin::*, plan_task::*, project::*, quota::*, report::*, review::*, session::*, stall::*, task::*,
-    turn::*, workdir::*, worktree::*,
+    origin::*, person_notice::*, plan_task::*, project::*, quota::*, report::*, review::*, session::*,
+    stall::*, task::*, turn::*, workdir::*, worktree::*,
 };

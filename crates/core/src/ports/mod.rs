@@ -8,6 +8,7 @@ pub mod keeper_protocol;
 mod keepers;
 mod ledgers;
 mod logs;
+mod notifier;
 mod products;
 mod store;
 mod workdirs;
@@ -15,7 +16,8 @@ mod workdirs;
 use crate::Timestamp;
 
 pub use self::{
-    config::*, files::*, host::*, keepers::*, ledgers::*, logs::*, products::*, store::*, workdirs::*,
+    config::*, files::*, host::*, keepers::*, ledgers::*, logs::*, notifier::*, products::*, store::*,
+    workdirs::*,
 };
 
 /// Tells the time of day. Pauses are measured by the async runtime, so a test can pause both together.

@@ -5,6 +5,8 @@ pub mod earlier_jobs;
 pub mod notice;
 pub mod pack;
 pub mod packet;
+pub mod person_notice;
+pub mod plan_notice;
 pub mod reports;
 pub mod retry;
 pub mod review;

@@ -118,6 +118,7 @@ impl Batch {
         if job.has_ended() {
             self.remove(live);
         }
+        self.index_activity(job);
         self.put(job_key(job.id), job);
     }
 
@@ -125,7 +126,7 @@ impl Batch {
     pub fn remove_job(&mut self, job: &Job, highest: JobId) {
         let texts = TextKind::VARIANTS.iter().map(|kind| text_key(job.id, *kind));
         let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(relation_keys(job));
-        let indexes = indexes.chain(spent_keys(job));
+        let indexes = indexes.chain(spent_keys(job)).chain(job.input().plan.as_deref().map(plan_notices_key));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
         self.put(ID_FLOOR_KEY.into(), &highest);
     }
@@ -208,6 +209,10 @@ impl Batch {
             self.put(key, value);
         }
         Ok(is_absent)
+    }
+
+    pub(super) fn adds_key_in(&self, keys: std::ops::Range<String>) -> bool {
+        self.writes.range(keys).any(|(_, value)| value.is_some())
     }
 
     pub(super) fn is_pending(&self, key: &str) -> bool {

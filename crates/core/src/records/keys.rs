@@ -9,6 +9,8 @@
 //! | `last/<lane>` | the last job that a lane started |
 //! | `worktree/<opener>/<n>` | an index of the jobs in a worktree |
 //! | `next/<earlier>/<n>`, `plan/<id>/<n>` | indexes of the jobs that go on from another, and of a plan's |
+//! | `active/<plan>/<n>` | an index of a plan's jobs that go on by themselves |
+//! | `told/<plan>` | `PlanNotices` |
 //! | `spent/<budget>/<n>` | a job's `Spending` |
 //! | `applying/<n>` | a job whose worktree is being applied, or whose change is being undone |
 //! | `overlap/<n>/<other>` | a job that has written to the directory of a running one |
@@ -16,6 +18,8 @@
 //! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |
 //! | `inbox/<owner>/<seq>` | `Notice` |
+//! | `outbox/<due>/<seq>` | `OutgoingNotice` |
+//! | `undelivered` | `DeliveryFailures` |
 //! | `quota/<product>[/<payer>]` | `QuotaReading` |
 //! | `tally/<day>/<lane>` | `DailyStats` |
 //! | `pruned` | the highest job id when jobs were last pruned, or that a repair has left out |
@@ -35,7 +39,7 @@ use crate::{
     Job, JobId, LaneId, ProductId, Status,
     base::id::fingerprint,
     job::TextKind,
-    model::{Child, Notice},
+    model::{Child, Notice, PlanTask},
     rules::DailyStats,
 };
 
@@ -54,7 +58,7 @@ pub(crate) fn number(id: JobId) -> String {
 pub(crate) fn job_of(key: &str) -> Option<JobId> {
     let number = match key.split_once('/')? {
         ("job" | "text", rest) => rest.split('/').next(),
-        ("live" | "lane" | "status" | "owner" | "worktree" | "next" | "plan" | "spent", rest) => {
+        ("live" | "lane" | "status" | "owner" | "worktree" | "next" | "plan" | "active" | "spent", rest) => {
             rest.rsplit('/').next()
         }
         _ => None,
@@ -110,6 +114,18 @@ pub(crate) fn relation_keys(job: &Job) -> impl Iterator<Item = String> {
         input.plan.as_ref().map(|plan| plan_prefix(&plan.id)),
     ];
     prefixes.into_iter().flatten().map(|prefix| prefix + &number(job.id))
+}
+
+pub(crate) fn active_prefix(task: &PlanTask) -> String {
+    format!("active/{}/", task.id)
+}
+
+pub(crate) fn active_key(job: &Job) -> Option<String> {
+    Some(active_prefix(job.input().plan.as_ref()?) + &number(job.id))
+}
+
+pub(crate) fn plan_notices_key(task: &PlanTask) -> String {
+    format!("told/{}", task.id)
 }
 
 pub(crate) fn spent_prefix(budget: &str) -> String {

@@ -6,6 +6,8 @@ mod children;
 mod damage;
 mod edits;
 pub(crate) mod keys;
+mod outbox;
+mod plan_notices;
 mod prune;
 mod related;
 mod repair;
@@ -127,6 +129,18 @@ impl Records {
     /// The unfinished jobs, of one lane or of all.
     pub fn live(&self, lane: Option<&LaneId>) -> Result<Vec<Job>> {
         self.jobs_by_id(self.live_ids(lane)?)
+    }
+
+    /// Whether any unfinished job passes `test`. It reads jobs only until one does, and the running ones first.
+    pub fn has_live(&self, test: impl Fn(&Job) -> bool) -> Result<bool> {
+        let running = self.each::<IndexEntry>(&format!("status/{}/", Status::Running));
+        let live = self.each::<JobId>("live/").map_ok(|(_, id)| id);
+        for id in running.map_ok(|(_, entry)| entry.id).chain(live) {
+            if none_if_damaged(self.job(id?))?.is_some_and(|job| !job.has_ended() && test(&job)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The jobs with these `ids`, as far as they exist.

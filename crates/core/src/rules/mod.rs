@@ -9,6 +9,8 @@ pub mod groups;
 pub mod inbox;
 pub mod notices;
 pub mod parent_wake_delay;
+pub mod person_notices;
+pub mod plan_notices;
 pub mod queue;
 pub mod restart;
 pub mod role;

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     Job, JobId, Status, Timestamp,
-    job::{Readiness, State},
+    job::{PersonNews, Readiness, State},
 };
 
 /// How often a lane that a person holds looks whether they have left. A process that is killed tells nobody.
@@ -46,6 +46,8 @@ pub struct ChangedJob {
     pub job: Job,
     /// Whether the job's owner must be told.
     pub announce: bool,
+    /// What a person must be told.
+    pub person_news: Option<PersonNews>,
 }
 
 impl Queue {
@@ -200,9 +202,9 @@ impl Queue {
     pub fn take_changes(&mut self) -> Vec<ChangedJob> {
         let take = |(id, was)| {
             let job = self.jobs.get_mut(&id)?;
-            let announce = job.take_due_notice();
+            let (announce, person_news) = (job.take_due_notice(), job.take_person_news());
             let job = if job.has_ended() { self.jobs.remove(&id)? } else { job.clone() };
-            Some(ChangedJob { was, job, announce })
+            Some(ChangedJob { was, job, announce, person_news })
         };
         std::mem::take(&mut self.changed).into_iter().filter_map(take).collect()
     }

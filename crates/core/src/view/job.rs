@@ -344,12 +344,10 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
     let id = job.id;
     Some(match job.state() {
         State::Held(needs) => {
-            let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
-            let flags: String = flags.map(|need| format!(" --{need}")).collect();
             let will_reset = plan_behind(job, needs).is_some_and(|reading| !reading.uses_credit_model());
             let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
             let wanted = describe_needs(job, needs, now);
-            format!("It needs a person's yes to {wanted}: `laneway approve {id}{flags}`.{reset}")
+            format!("It needs a person's yes to {wanted}: `{}`.{reset}", approve_command(id, needs))
         }
         State::Queued | State::Waiting(_) if job.run().lane_is_attached => {
             "A person has its lane, with `laneway attach`. It waits until they quit.".to_owned()
@@ -392,6 +390,12 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
     })
+}
+
+/// The command that allows the job `id` all that it `needs`. Paid credits have to be named.
+pub(crate) fn approve_command(id: JobId, needs: &[Consent]) -> String {
+    let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
+    format!("laneway approve {id}{}", flags.map(|need| format!(" --{need}")).collect::<String>())
 }
 
 /// What a held job wants to do, with the real numbers.

@@ -235,7 +235,7 @@ impl World {
     }
 
     fn commit(&mut self) {
-        for ChangedJob { was, job, announce } in self.queue.take_changes() {
+        for ChangedJob { was, job, announce, .. } in self.queue.take_changes() {
             let before = self.stored.get(&job.id);
             assert_eq!(was, before.map(Job::status), "an index would go stale");
             assert!(before.is_none_or(|before| !before.has_ended()), "an ended job changed");

@@ -1,9 +1,9 @@
 //! The HTTP side of an API lane. The key goes into a header, and is taken out of whatever comes back as an error.
 
-use std::{error::Error, fs, path::Path, time::Duration};
+use std::{fs, path::Path, time::Duration};
 
 use laneway_core::{Failure, FailureKind, Timestamp, base::limits, model::Vars, ports::driver::Link};
-use reqwest::{NoProxy, Proxy, RequestBuilder, Response, Url, header, redirect};
+use reqwest::{RequestBuilder, Response, Url, header};
 use serde_json::Value;
 use tokio_util::{
     bytes::BytesMut,
@@ -15,7 +15,10 @@ use super::{
     failure,
     reply::Reply,
 };
-use crate::{os, paths};
+use crate::{
+    http::{self, UnusableSetting, causes},
+    paths,
+};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// One line of a stream, or a body that is not streamed. JSON can spell a byte in six.
@@ -32,21 +35,10 @@ pub struct Client {
 impl Client {
     /// A client that goes through the proxy that `env` names, which need not be this process's.
     pub fn new(endpoint: &Endpoint, env: &Vars) -> Result<Self, Failure> {
-        let unusable = |what: &str, error: &dyn Error| {
-            Failure::new(FailureKind::Config, format!("cannot use {what}: {}", causes(error)))
-        };
-        let base = Url::parse(&endpoint.base_url).map_err(|error| unusable("`api.baseUrl`", &error))?;
-        let builder = os::with_tls(reqwest::Client::builder(), env.get("SSL_CERT_FILE"))
-            .map_err(|error| unusable("TLS", &error))?;
-        // A redirect would take the packet to a server that the user never named.
-        let mut builder = builder.no_proxy().redirect(redirect::Policy::none()).connect_timeout(PATIENCE);
-        if let Some(url) = env.get(&format!("{}_proxy", base.scheme())).or(env.get("all_proxy")) {
-            let direct = format!("localhost,127.0.0.0/8,::1,{}", env.get("no_proxy").unwrap_or_default());
-            let proxy = Proxy::all(url).map_err(|error| unusable("the proxy", &error.without_url()))?;
-            builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&direct)));
-        }
-        let builder = builder.user_agent(concat!("laneway/", env!("CARGO_PKG_VERSION")));
-        Ok(Self { http: builder.build().map_err(|error| unusable("HTTP", &error))?, base, key: None })
+        let unusable = |error: UnusableSetting| Failure::new(FailureKind::Config, error.to_string());
+        let base = Url::parse(&endpoint.base_url)
+            .map_err(|error| unusable(UnusableSetting::new("`api.baseUrl`", &error)))?;
+        Ok(Self { http: http::client(&base, env).map_err(unusable)?, base, key: None })
     }
 
     pub fn with_key(self, endpoint: &Endpoint, env: &Vars, home: &Path) -> Result<Self, Failure> {
@@ -175,9 +167,4 @@ fn is_bare_key(text: &str) -> bool {
 
 fn too_long() -> Failure {
     Failure::new(FailureKind::Error, format!("the server sent a message of over {} MiB", MESSAGE_BYTES >> 20))
-}
-
-fn causes(error: &dyn Error) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

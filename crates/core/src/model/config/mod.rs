@@ -1,6 +1,7 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
 mod edit;
+mod notify;
 mod product;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
@@ -10,6 +11,7 @@ use crate::{Authority, Error, LaneId, ProductId, Result, base::ConfigError};
 
 pub use self::{
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
+    notify::{NotifyConfig, NotifyTarget},
     product::{Attach, OwnSandbox, Product, ProgramSearch, Protocol, Sandbox, Traits},
 };
 
@@ -23,6 +25,8 @@ pub struct Config {
     pub workspace_root: String,
     pub default_timeout: Option<Duration>,
     pub notify_on_completion: bool,
+    /// Where a person's notices go.
+    pub notify: Option<NotifyConfig>,
     pub inline: InlineLimits,
     pub scope: Scope,
     /// The gate's threshold, or `None` with the gate switched off.
