@@ -19,7 +19,7 @@ use laneway_binding::{protocol::PROTOCOL, server::Server};
 use laneway_core::{Error, StoreError, model::NetworkHost, ports::Keepers};
 use tokio_util::sync::CancellationToken;
 
-use super::{CommandError, CommandResult, daemon_client::socket, logging, output::Output};
+use super::{CommandError, CommandResult, awake, daemon_client::socket, logging, output::Output};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
@@ -51,6 +51,7 @@ pub(super) async fn daemon(home: &Home) -> CommandResult {
         () = accept => {}
         () = stopping.cancelled() => {}
         () = idle_long_enough(&runtime, &server) => {}
+        () = awake::keep_awake_while_working(&runtime.supervisor, &runtime.origin.env) => {}
         () = os::terminated() => {}
     }
     tracing::info!("the daemon is stopping");
@@ -115,7 +116,7 @@ pub(super) async fn forward(hosts: Vec<NetworkHost>, out: Output) -> CommandResu
     Ok(ExitCode::SUCCESS)
 }
 
-/// Resolves once there has been no client for as long as workers stay warm, and no job will go on by itself.
+/// Resolves once there has been no client for as long as workers stay warm, and nothing will go on by itself.
 async fn idle_long_enough(runtime: &Runtime, server: &Server) {
     let mut clients = server.clients();
     loop {

@@ -3,6 +3,7 @@
 mod archive;
 mod args;
 mod attach;
+mod awake;
 mod background_processes;
 mod daemon_client;
 mod examine;

@@ -81,6 +81,15 @@ impl Sandbox {
         fs::rename(draft, self.path(name)).unwrap();
     }
 
+    /// Puts a shell script called `name` on the `PATH`.
+    pub fn install_script(&self, name: &str, script: &str) {
+        // A child writes it, since a file cannot be run while another test's fork has it open for writing.
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+        let status =
+            Command::new("sh").args(["-c", write]).arg(self.path("bin").join(name)).arg(script).status();
+        assert!(status.unwrap().success());
+    }
+
     /// A file's text, which is empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_default()

@@ -7,7 +7,7 @@ use laneway_core::{
     base::Session,
     model::{Config, Lane, Origin, Vars},
     ports::Host,
-    rules::{Access, Callers},
+    rules::{Access, Callers, awake::keeps_machine_awake},
 };
 use tokio::sync::watch;
 
@@ -75,6 +75,15 @@ impl Supervisor {
             || !records.applying()?.is_empty()
             || records.next_outgoing()?.is_some()
             || records.has_live(|job| !job.needs_person() && !job.is_subagent())?)
+    }
+
+    /// Whether the machine should be kept from sleeping. A notice that waits for another try is not worth that.
+    pub fn should_keep_awake(&self) -> Result<bool> {
+        let Shared { records, config, clock, .. } = &*self.shared;
+        let now = clock.now();
+        let has_work = records.next_outgoing()?.is_some_and(|next| next.due_at <= now)
+            || records.has_live(|job| keeps_machine_awake(job, now))?;
+        Ok(has_work && config.last_valid()?.keep_awake)
     }
 
     /// A channel that changes with every commit from now on.

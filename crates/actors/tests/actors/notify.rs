@@ -118,6 +118,7 @@ async fn a_held_job_is_told_of_once_whoever_owns_it_and_its_follow_up_is_not() {
 
     rig.submit_task(Task { continues: Some(held), ..Task::new("x") }).await;
     wait_for_empty_outbox(&rig).await;
+    assert_eq!(rig.supervisor.should_keep_awake(), Ok(true), "it starts once the plan has reset");
     rig.restart().await;
     assert_no_more(&rig).await;
 }

@@ -113,6 +113,7 @@ async fn a_stalled_plan_ends_once_however_often_its_product_is_tried() {
         rig.turn_within(HOUR).await.unwrap().fail(FailureKind::NeedsLogin);
     }
     assert!(rig.turn_within(HOUR).await.is_none());
+    assert_eq!(rig.supervisor.should_keep_awake(), Ok(false));
     assert_no_more(&rig).await;
 }
 

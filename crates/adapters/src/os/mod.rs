@@ -7,6 +7,9 @@ pub mod foreground;
 pub mod tree;
 pub mod unresponsive;
 
+#[cfg_attr(unix, path = "awake_unix.rs")]
+#[cfg_attr(windows, path = "awake_windows.rs")]
+mod awake;
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unconfined.rs")]
 pub(crate) mod confine;
@@ -26,6 +29,7 @@ use std::{
 use laneway_core::model::Vars;
 use tokio::process::Command;
 
+pub use self::awake::keep_awake;
 #[cfg(feature = "chat")]
 pub(crate) use self::platform::with_tls;
 pub(crate) use self::platform::{

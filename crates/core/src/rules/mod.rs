@@ -4,6 +4,7 @@ pub mod access;
 pub mod admission;
 pub mod after;
 pub mod attach;
+pub mod awake;
 pub mod children;
 pub mod groups;
 pub mod inbox;

@@ -44,6 +44,7 @@ pub fn parse(path: &Path, json: &Value, custom: &[Product]) -> Result<Config, Co
         default_timeout: unless_zero(duration(&root.get("defaultTimeoutMinutes"), MINUTE, 0.0)),
         notify_on_completion: root.get("notifyOnCompletion").flag().unwrap_or(true),
         notify: notify::notify(&root.get("notify")),
+        keep_awake: root.get("keepAwake").flag().unwrap_or(true),
         inline: InlineLimits {
             file_bytes: root.get("maxInlineFileBytes").count(0..=limits::TASK_BYTES).unwrap_or(65_536),
             total_bytes: root.get("maxTotalInlineBytes").count(0..=limits::TASK_BYTES).unwrap_or(524_288),

@@ -27,6 +27,7 @@ pub struct Config {
     pub notify_on_completion: bool,
     /// Where a person's notices go.
     pub notify: Option<NotifyConfig>,
+    pub keep_awake: bool,
     pub inline: InlineLimits,
     pub scope: Scope,
     /// The gate's threshold, or `None` with the gate switched off.
