@@ -182,6 +182,13 @@ pub(super) enum DaemonCommand {
     Stop,
     /// Run the daemon in the foreground
     Run,
+    /// Have the system start the daemon at login, so that jobs go on after a reboot
+    Install,
+    /// Have the system no longer start the daemon at login
+    Uninstall,
+    /// Start the daemon of this home, for a service manager that cannot set LANEWAY_HOME
+    #[command(hide = true)]
+    StartIn { home: PathBuf },
 }
 
 pub(super) fn authority() -> impl TypedValueParser<Value = Authority> {

@@ -3,6 +3,7 @@
 mod archive;
 mod args;
 mod attach;
+mod autostart;
 mod awake;
 mod background_processes;
 mod daemon_client;
@@ -19,7 +20,7 @@ mod run;
 use std::{borrow::Borrow, io, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
-use laneway_adapters::{home::Home, process_env};
+use laneway_adapters::{autostart::AutostartError, home::Home, process_env};
 use laneway_binding::{client::CallError, describe, protocol::Refusal};
 use laneway_core::{Error, api::*, view::JobView};
 use serde::Serialize;
@@ -45,6 +46,8 @@ enum CommandError {
     Daemon(io::Error),
     #[error(transparent)]
     Call(CallError),
+    #[error(transparent)]
+    Autostart(#[from] AutostartError),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     /// The person pressed Ctrl-C, and is told what goes on.
@@ -142,6 +145,11 @@ async fn run(command: Command, out: Output) -> CommandResult {
         Command::Daemon(DaemonCommand::Start) => cli()?.start_daemon().await,
         Command::Daemon(DaemonCommand::Stop) => cli()?.stop_daemon().await,
         Command::Daemon(DaemonCommand::Run) => background_processes::daemon(&cli()?.daemon.home).await,
+        Command::Daemon(DaemonCommand::Install) => cli()?.install_daemon().await,
+        Command::Daemon(DaemonCommand::Uninstall) => cli()?.uninstall_daemon().await,
+        Command::Daemon(DaemonCommand::StartIn { home }) => {
+            Cli { daemon: DaemonClient::new(Home::open(&home)?, process_env()), out }.start_daemon().await
+        }
         Command::Keeper { home, name } => background_processes::keeper(&Home::open(&home)?, &name).await,
         Command::Relay => background_processes::relay(&cli()?.daemon.home).await,
         Command::Forward { hosts } => background_processes::forward(hosts, out).await,

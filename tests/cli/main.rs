@@ -19,6 +19,7 @@ mod api;
 mod apply;
 mod archive;
 mod attach;
+mod autostart;
 mod awake;
 mod blocked;
 mod blockers;

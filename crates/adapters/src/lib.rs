@@ -4,6 +4,7 @@
 
 pub mod attach_locks;
 mod authorship;
+pub mod autostart;
 pub mod config;
 mod disk;
 pub mod drivers;
