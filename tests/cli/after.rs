@@ -39,8 +39,9 @@ fn a_failure_holds_up_all_that_is_after_it_until_a_follow_up_mends_it() {
     // An answer to a question is no mending.
     sandbox.text(&["resume", "ext-1", "--authority", "read-only", "why?"]);
     assert_eq!(sandbox.json(&["wait", &second])["attempts"], 0);
-    sandbox.text(&["resume", "ext-1", "$ echo >mended; answer=mended"]);
-    assert_eq!(sandbox.job_once(&third, |job| job["ended"] == true)["status"], "completed");
+    sandbox.text(&["prune", "--jobs", "--older-than", "0"]);
+    sandbox.text(&["resume", "--detach", "ext-1", "$ echo >mended; answer=mended"]);
+    assert_eq!(sandbox.json(&["wait", &third])["status"], "completed");
     assert!(sandbox.prompts(&sandbox.json(&["show", &second])).contains("### ext-5\n\n```\nmended"));
 }
 

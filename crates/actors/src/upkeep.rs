@@ -122,6 +122,8 @@ impl Needs {
         let (records, cutoff, highest) =
             (&self.records, self.clock.now().before(age), self.ids.skip_stored()?);
         let (mut filter, mut pruned) = (Filter { limit: PRUNE_PAGE, ..Filter::default() }, 0);
+        let awaited = records.awaited_ids()?;
+        let is_pruned = |job: &Job| job.can_be_pruned(cutoff) && !awaited.contains(&job.id);
         // Whether each thread still has a job.
         let mut threads = BTreeMap::<String, bool>::new();
         loop {
@@ -131,9 +133,9 @@ impl Needs {
             let mut batch = records.batch();
             for job in &page {
                 if let Some(thread) = &job.run().thread {
-                    *threads.entry(thread.clone()).or_default() |= !job.can_be_pruned(cutoff);
+                    *threads.entry(thread.clone()).or_default() |= !is_pruned(job);
                 }
-                if job.can_be_pruned(cutoff) {
+                if is_pruned(job) {
                     batch.remove_job(job, highest);
                     pruned += 1;
                 }

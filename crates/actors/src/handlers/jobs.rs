@@ -206,7 +206,8 @@ impl Call {
         if *job.state() == State::CannotLand {
             self.shared.merge_queues.land(&job).await?;
         }
-        self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)
+        let is_stuck = |job: &Job| self.shared.records.is_stuck(job).unwrap_or(true);
+        self.view(&*self.until(id, |job| job.has_ended() || is_stuck(job) || is_enough(job)).await?)
     }
 
     pub(super) async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>> {

@@ -92,6 +92,8 @@ impl Job {
             }
             LandingStep::Landed(commit) => {
                 (self.run.landing.pending, self.output.landed) = (None, commit);
+                // A rebase that has left nothing to commit needs no checks.
+                self.output.is_evidence_stale = false;
                 self.set_worktree_state(WorktreeState::Landed, self.id);
                 self.end(FinalStatus::Completed, now);
             }

@@ -1,16 +1,34 @@
 //! The jobs that belong together: in a plan, in a budget, or as one that goes on from another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
 use super::{Records, Result, keys::*};
-use crate::{Job, JobId, LaneId, model::Spending};
+use crate::{Job, JobId, LaneId, model::Spending, rules::after};
 
 impl Records {
     /// The jobs that follow up `job`, or replace it, oldest first.
     pub fn successors(&self, job: JobId) -> Result<Vec<JobId>> {
         self.all(&successors_prefix(job))
+    }
+
+    /// Whether `job` cannot go on until a person acts, and no news is on its way that says otherwise.
+    pub fn is_stuck(&self, job: &Job) -> Result<bool> {
+        let find = |id| self.batch().job(id);
+        Ok(job.needs_person() && !after::is_about_to_go_on(job, find, |id| self.successors(id))?)
+    }
+
+    /// The jobs that unfinished ones start after, with all that could stand in for those.
+    pub fn awaited_ids(&self) -> Result<BTreeSet<JobId>> {
+        let mut unread: Vec<_> = self.live(None)?.iter().flat_map(|job| job.input().after.clone()).collect();
+        let mut awaited = BTreeSet::new();
+        while let Some(id) = unread.pop() {
+            if awaited.insert(id) {
+                unread.extend(self.successors(id)?);
+            }
+        }
+        Ok(awaited)
     }
 
     /// The jobs of the plan with this fingerprint, oldest first.
