@@ -44,6 +44,12 @@ pub mod job {
     pub use laneway_core::{AttemptId, Authority, Entry, Timestamp, api::ClosedWorktree, ports::LogPage};
 }
 
+/// A file of tasks, as [`Runtime::submit_plan`] gives it.
+pub mod plan {
+    pub use laneway_core::model::PlanTask;
+    pub use laneway_core::view::{PlanAction, PlanEvent, PlanTaskView, PlanView as Plan};
+}
+
 /// Where jobs run: lanes, their products, and the ladder's tiers and routes.
 pub mod lanes {
     pub use laneway_core::model::{ProbeResult, Tier, TierCondition};

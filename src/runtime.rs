@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::job::{ClosedWorktree, Consent, Entry, Filter};
 use crate::lanes::{DailyStats, Lane, Quota};
 use crate::op::{self, Handler, Pruned};
+use crate::plan::Plan;
 use crate::{Builder, Cursor, Error, Job, JobId, Result, Task, store::Damage};
 
 /// Defines methods that each carry out one operation, as: the method's signature, and the operation.
@@ -152,6 +153,10 @@ calls! { Runtime:
     /// Queues a task on each of `lanes`, for second opinions: all of them, or none. Each that writes gets a worktree.
     submit_each(task: Task, lanes: &[&str]) -> Vec<Job>
         = op::SubmitEach { task, lanes: lanes.iter().map(ToString::to_string).collect() };
+    /// Stores a job for each task of a plan's file that is left to do: all of them, or none, with [`Error::Plan`].
+    submit_plan(file: impl Into<PathBuf>) -> Plan = op::SubmitPlan { file: file.into(), dry_run: false, time_zone: None };
+    /// A plan, once each of its tasks has ended or cannot go on without a person.
+    wait_for_plan(plan: Plan) -> Plan = op::WaitForPlan(plan);
     /// A job, once it has ended or needs a person. Dropping this future does not disturb the job.
     wait(job: JobId) -> Job = op::Wait { job };
     /// A job, once it has ended, needs a person or has a [`question`](Job::question), which [`Self::steer`] answers.

@@ -40,6 +40,8 @@ pub(super) enum Command {
     Run(Run),
     /// Follow up a job, in its thread and directory
     Resume(Resume),
+    /// Run a file of tasks, and wait for them. Running it again does only what is left
+    Plan(super::plan::Plan),
     /// Open a job's thread in its product's own terminal program. The lane waits until you quit
     Attach { job: JobId },
     /// List jobs, newest first
@@ -197,10 +199,7 @@ pub(super) fn authority() -> impl TypedValueParser<Value = Authority> {
 }
 
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let span = if text == "0" { Some(jiff::Span::new()) } else { text.to_ascii_lowercase().parse().ok() };
-    let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-    let duration = duration.and_then(|duration| duration.try_into().ok());
-    duration.ok_or("write a time with its unit, such as 90s, 1h30m or 7d")
+    laneway_core::base::time::parse_duration(text)
 }
 
 pub(super) fn moment(text: &str) -> Result<laneway_core::Timestamp, BadMoment> {

@@ -13,6 +13,7 @@ mod ladder;
 mod logging;
 mod mcp;
 mod output;
+mod plan;
 mod question;
 mod render;
 mod run;
@@ -99,6 +100,7 @@ async fn run(command: Command, out: Output) -> CommandResult {
     match command {
         Command::Run(args) => cli()?.run(args).await,
         Command::Resume(args) => cli()?.resume(args).await,
+        Command::Plan(args) => cli()?.plan(args).await,
         Command::Attach { job } => cli()?.attach(job).await,
         Command::Jobs { lane, status, limit } => cli()?.jobs(lane, status, limit).await,
         Command::Show { job } => cli()?.print_call(GetJob { job }, render::job).await,

@@ -43,6 +43,7 @@ mod mcp;
 mod mistakes;
 mod notify;
 mod opinions;
+mod plan;
 mod projects;
 mod rebase;
 mod remote;

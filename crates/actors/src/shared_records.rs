@@ -1,10 +1,12 @@
 //! The SharedRecords actor: the one writer of what several lanes have in common. That is the daily totals of all
-//! children and of side queues, a group of jobs with its one notice, and what a person is told of a plan.
+//! children and of side queues, a group of jobs with its one notice, a plan's jobs as they are submitted, and what a
+//! person is told of a plan.
 //!
 //! It has no state, and all children end through it. So a panic over one request is passed to whoever made that: it
 //! counts against that lane, and cannot degrade this actor.
 
 use std::{
+    collections::{HashMap, hash_map::Entry},
     panic::{AssertUnwindSafe, resume_unwind},
     sync::Arc,
 };
@@ -16,6 +18,7 @@ use laneway_core::{
     model::{OutgoingNotice, PlanTask},
     ports::{Clock, Files},
     records::{Batch, Records},
+    rules::plan::Prerequisite,
 };
 use ractor::ActorRef;
 
@@ -34,6 +37,7 @@ pub(crate) struct SharedRecordsHandle(pub RegistryHandle<SharedRecordsActor>);
 
 pub(crate) enum Message {
     StoreGroup(Arc<NewGroup>, Reply<OrPanic<Vec<Job>>>),
+    StorePlan(Arc<[NewPlanJob]>, Reply<OrPanic<Vec<Job>>>),
     Commit(Batch, Vec<SharedRecordUpdate>, Reply<OrPanic<()>>),
 }
 
@@ -45,6 +49,13 @@ pub(crate) struct NewGroup {
     pub request: String,
     pub submissions: Vec<Submission>,
     pub warning: Option<String>,
+}
+
+/// One of the jobs that a run of a plan makes.
+pub(crate) struct NewPlanJob {
+    pub submission: Submission,
+    /// What it starts after. A task's place is among the run's new jobs.
+    pub after: Vec<Prerequisite>,
 }
 
 /// A change of a job, by the shared record that this bears on.
@@ -64,6 +75,13 @@ impl SharedRecordsHandle {
     pub async fn store_group(&self, group: NewGroup) -> Result<Vec<Job>> {
         let group = Arc::new(group);
         let stored = self.0.ask(&(), |reply| Message::StoreGroup(Arc::clone(&group), reply)).await?;
+        Ok(stored.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
+    /// Commits a plan's `jobs` together, other than those that have been before, and gives them all in order.
+    pub async fn store_plan(&self, jobs: Vec<NewPlanJob>) -> Result<Vec<Job>> {
+        let jobs = Arc::from(jobs);
+        let stored = self.0.ask(&(), |reply| Message::StorePlan(Arc::clone(&jobs), reply)).await?;
         Ok(stored.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
@@ -96,6 +114,7 @@ impl SupervisedActor for SharedRecordsActor {
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
         match message {
             Message::StoreGroup(group, reply) => answer(reply, self.0.store_group(&group)).await,
+            Message::StorePlan(jobs, reply) => answer(reply, self.0.store_plan(&jobs)).await,
             Message::Commit(batch, endings, reply) => answer(reply, self.0.commit(batch, endings)).await,
         }
         Ok(())
@@ -112,15 +131,14 @@ async fn answer<T>(reply: Reply<OrPanic<T>>, work: impl Future<Output = Result<T
 impl Needs {
     async fn store_group(&self, group: &NewGroup) -> Result<Vec<Job>> {
         let NewGroup { request, submissions, warning } = group;
-        let Self { records, clock, ids, files, products, secrets } = self;
+        let records = &self.records;
         let known =
             submissions.iter().filter_map(|it| records.submitted(&it.admission.spec.request).transpose());
         let mut jobs = known.collect::<Result<Vec<_>, _>>()?;
         if !jobs.is_empty() {
             return Ok(jobs);
         }
-        let (mut batch, maker) =
-            (records.batch(), JobFactory { ids, files: &**files, products, secrets, now: clock.now() });
+        let (mut batch, maker) = (records.batch(), self.job_factory());
         for submission in submissions {
             let queued = records.live_ids(Some(submission.admission.address().id()))?.len();
             jobs.push(maker.make(submission, &mut batch, queued)?);
@@ -132,6 +150,43 @@ impl Needs {
         }
         batch.commit().await?;
         Ok(jobs)
+    }
+
+    async fn store_plan(&self, new: &[NewPlanJob]) -> Result<Vec<Job>> {
+        let (mut batch, maker) = (self.records.batch(), self.job_factory());
+        let (mut jobs, mut queue_lengths) = (Vec::<Job>::new(), HashMap::new());
+        for NewPlanJob { submission, after } in new {
+            if let Some(known) = self.records.submitted(&submission.admission.spec.request)? {
+                jobs.push(known);
+                continue;
+            }
+            let id = |prerequisite: &Prerequisite| match *prerequisite {
+                Prerequisite::Task(place) => jobs[place].id,
+                Prerequisite::Job(id) => id,
+            };
+            let mut submission = submission.clone();
+            submission.admission.input.after = after.iter().map(id).collect();
+            let queued = match queue_lengths.entry(submission.admission.address()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(entry) => {
+                    let length = self.records.live_ids(Some(entry.key().id()))?.len();
+                    entry.insert(length)
+                }
+            };
+            let job = maker.make(&submission, &mut batch, *queued)?;
+            *queued += 1;
+            batch.put_job(None, &job);
+            jobs.push(job);
+            // A thousand jobs' directories take a while, in which running jobs must be heard.
+            tokio::task::yield_now().await;
+        }
+        batch.commit().await?;
+        Ok(jobs)
+    }
+
+    fn job_factory(&self) -> JobFactory<'_> {
+        let Self { clock, ids, files, products, secrets, .. } = self;
+        JobFactory { ids, files: &**files, products, secrets, now: clock.now() }
     }
 
     async fn commit(&self, mut batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<()> {

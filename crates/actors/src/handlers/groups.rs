@@ -94,6 +94,6 @@ async fn store(shared: Arc<Shared>, group: NewGroup) -> Result<Vec<JobId>> {
     let jobs = shared.shared_records.store_group(group).await?;
     drop(submitting);
     // A lane that is degraded takes its job from the store when it is back, and must not hold up the others.
-    join_all(jobs.iter().map(|job| shared.lanes.adopt(job))).await;
+    join_all(jobs.iter().map(async |job| shared.lanes.adopt(&job.address(), &[job.id]).await)).await;
     Ok(jobs.iter().map(|job| job.id).collect())
 }

@@ -197,17 +197,21 @@ impl Call {
     }
 
     async fn wait_or(&self, id: JobId, is_enough: impl Fn(&Job) -> bool) -> Result<JobView> {
-        let job = self.job(id)?;
-        // Whoever asks after a stalled job may well have just fixed its product.
+        self.try_again(&self.job(id)?).await?;
+        let is_stuck = |job: &Job| self.shared.records.is_stuck(job).unwrap_or(true);
+        self.view(&*self.until(id, |job| job.has_ended() || is_stuck(job) || is_enough(job)).await?)
+    }
+
+    /// Whoever asks after a job that is stalled, or cannot land, may well have just dealt with the cause.
+    pub(super) async fn try_again(&self, job: &Job) -> Result<()> {
         if *job.state() == State::Stalled {
             self.shared.products.allow_stall_retry(&job.spec().executor.name(), StallRetryCause::Asked);
             self.shared.lanes.wake_parked().await;
         }
         if *job.state() == State::CannotLand {
-            self.shared.merge_queues.land(&job).await?;
+            self.shared.merge_queues.land(job).await?;
         }
-        let is_stuck = |job: &Job| self.shared.records.is_stuck(job).unwrap_or(true);
-        self.view(&*self.until(id, |job| job.has_ended() || is_stuck(job) || is_enough(job)).await?)
+        Ok(())
     }
 
     pub(super) async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>> {

@@ -31,6 +31,7 @@ mod job_changes;
 mod jobs;
 mod ladder;
 mod lanes;
+mod plans;
 mod session;
 mod submit;
 mod upkeep;

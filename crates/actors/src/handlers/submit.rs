@@ -25,6 +25,8 @@ pub(super) enum SubmissionPurpose {
     Conflicts,
     /// To spawn a child, whose pack has been put together.
     Child { label: Option<String>, level: Authority, attachments: Attachments },
+    /// As a task of a plan, whose files have been read.
+    Plan(Attachments),
     /// To test a tier.
     Probe(Tier),
 }
@@ -97,7 +99,9 @@ impl Call {
         };
 
         let mut attachments = match &mut purpose {
-            SubmissionPurpose::Child { attachments, .. } => std::mem::take(attachments),
+            SubmissionPurpose::Child { attachments, .. } | SubmissionPurpose::Plan(attachments) => {
+                std::mem::take(attachments)
+            }
             _ => self.read_attachments(&task, config.inline).await?,
         };
         attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
@@ -206,7 +210,7 @@ impl Call {
     }
 
     /// A product that is signed in goes before one that is not.
-    async fn default_lane<'a>(&self, config: &'a Config) -> Result<&'a Lane> {
+    pub(super) async fn default_lane<'a>(&self, config: &'a Config) -> Result<&'a Lane> {
         let (products, env) = (&self.shared.products, &self.origin.env);
         let locate = |lane: &Lane| {
             config.product(&lane.product).map_or(Ok(()), |it| products.locate(it, env).map(drop))

@@ -104,10 +104,13 @@ impl LaneActor {
     pub(super) fn adopt(&mut self, id: JobId) -> StoreResult<()> {
         if let Some(job) = self.needs.records.job(id)? {
             self.allow_product_retry(&job);
+            let has_owner = job.spec().owner.is_some();
             self.queue.adopt(job);
             self.outdated.insert(id);
             // Its owner may have to be told that it is held.
-            self.queue.edit(id, |_| ());
+            if has_owner {
+                self.queue.edit(id, |_| ());
+            }
         }
         Ok(())
     }

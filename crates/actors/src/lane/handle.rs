@@ -38,9 +38,13 @@ impl LaneHandle {
         self.ask(&lane, |reply| Message::Submit(Arc::clone(&submission), reply)).await
     }
 
-    /// Queues a job that has been stored together with those of other lanes.
-    pub async fn adopt(&self, job: &Job) -> Result<()> {
-        self.ask(&job.address(), |reply| Message::Adopt(job.id, reply)).await
+    /// Queues jobs that have been stored together with those of other lanes.
+    pub async fn adopt(&self, lane: &LaneAddress, jobs: &[JobId]) -> Result<()> {
+        self.ask(lane, |reply| Message::Adopt(jobs.to_vec(), reply)).await
+    }
+
+    pub async fn cancel_unless_begun(&self, lane: &LaneAddress, jobs: &[JobId]) -> Result<()> {
+        self.ask(lane, |reply| Message::CancelUnlessBegun(jobs.to_vec(), reply)).await
     }
 
     pub async fn cancel(&self, lane: &LaneAddress, jobs: &[JobId]) -> Result<()> {

@@ -67,8 +67,9 @@ needs! {
 
 pub(crate) enum Message {
     Submit(Arc<Submission>, Reply<JobId>),
-    /// A job of this lane has been stored, together with those of other lanes.
-    Adopt(JobId, Reply<()>),
+    /// These jobs of this lane have been stored, together with those of other lanes.
+    Adopt(Vec<JobId>, Reply<()>),
+    CancelUnlessBegun(Vec<JobId>, Reply<()>),
     Cancel(Vec<JobId>, Reply<()>),
     Approve(JobId, Vec<Consent>, Reply<()>),
     Steer {
@@ -179,8 +180,15 @@ impl SupervisedActor for LaneActor {
                 Ok(id) => self.commit_and_reply(batch, Some((reply, id))).await?,
                 Err(error) => drop(reply.send(Err(error))),
             },
-            Message::Adopt(id, reply) => {
-                self.adopt(id)?;
+            Message::CancelUnlessBegun(mut jobs, reply) => {
+                jobs.retain(|id| self.queue.get(*id).is_some_and(|job| !job.has_begun()));
+                for job in jobs {
+                    self.queue.edit(job, |job| job.cancel(now));
+                }
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
+            }
+            Message::Adopt(jobs, reply) => {
+                jobs.into_iter().try_for_each(|id| self.adopt(id))?;
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Cancel(jobs, reply) => {

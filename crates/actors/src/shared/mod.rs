@@ -10,6 +10,7 @@ mod directory_resolver;
 mod hosts;
 mod ids;
 mod limits;
+mod plan_news;
 mod products;
 mod secrets;
 mod wakeups;
@@ -28,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
     budgets::*, checkout_claims::*, commit_signal::*, config::*, directory_resolver::*, hosts::*, ids::*,
-    limits::*, products::*, secrets::*, wakeups::*, watchers::*,
+    limits::*, plan_news::*, products::*, secrets::*, wakeups::*, watchers::*,
 };
 use crate::{
     Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
@@ -58,6 +59,8 @@ pub(crate) struct Shared {
     pub secrets: Arc<Secrets>,
     pub wakeups: Arc<Wakeups>,
     pub watchers: Arc<JobWatchers>,
+    /// Held by a run of a plan's file, from reading its earlier jobs until its new ones are stored.
+    pub plan_lock: tokio::sync::Mutex<()>,
     /// Who has, or waits for, a worker of each product.
     pub worker_limits: Arc<ConcurrencyLimits>,
     /// Which children of each parent run, or wait to.
@@ -104,7 +107,8 @@ impl Shared {
             directories: DirectoryResolver { files: Arc::clone(&files), workdirs: Arc::clone(&workdirs) },
             products: ProductStates::new(products, records.clone(), Arc::clone(&clock)).into(),
             secrets: secrets.into(),
-            watchers: Arc::default(),
+            watchers: JobWatchers::new(RecentPlanNews::new(Arc::clone(&clock))).into(),
+            plan_lock: tokio::sync::Mutex::default(),
             worker_limits: Arc::default(),
             child_limits: Arc::default(),
             checkout_claims: CheckoutClaims::default(),

@@ -9,8 +9,10 @@ use laneway_core::{Job, JobId};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-#[derive(Default)]
+use super::RecentPlanNews;
+
 pub(crate) struct JobWatchers {
+    pub plans: RecentPlanNews,
     senders: Mutex<HashMap<JobId, watch::Sender<Option<Arc<Job>>>>>,
     /// For each job that others wait for, what wakes each of those.
     waiters: Mutex<HashMap<JobId, BTreeMap<JobId, Wake>>>,
@@ -26,11 +28,16 @@ pub(crate) struct JobWatch<'a> {
 }
 
 impl JobWatchers {
+    pub fn new(plans: RecentPlanNews) -> Self {
+        Self { plans, senders: Mutex::default(), waiters: Mutex::default() }
+    }
+
     pub fn watch(&self, job: JobId) -> JobWatch<'_> {
         JobWatch { watchers: self, job, receiver: self.senders.lock().entry(job).or_default().subscribe() }
     }
 
     pub fn publish(&self, job: &Arc<Job>) {
+        self.plans.note(job);
         if let Some(sender) = self.senders.lock().get(&job.id) {
             sender.send_replace(Some(Arc::clone(job)));
         }

@@ -51,7 +51,7 @@ fn image(path: &Path, base: &Path, env: &Vars) -> Result<PathBuf> {
 }
 
 /// A regular file and its size. Opening a pipe or a device could wait for ever.
-fn open(path: &Path) -> io::Result<(File, u64)> {
+pub(super) fn open(path: &Path) -> io::Result<(File, u64)> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));

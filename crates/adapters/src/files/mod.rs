@@ -9,9 +9,10 @@ use std::{
 };
 
 use cap_std::{ambient_authority, fs::Dir};
+use jiff::{fmt::temporal::DateTimeParser, tz::TimeZone};
 use laneway_core::{
     AttemptId, Error, JobId, LaneId, Result,
-    base::{layout, limits},
+    base::{encoding, layout, limits},
     model::{InlineLimits, Task, Vars},
     ports::Files,
     prompt::Attachments,
@@ -40,6 +41,26 @@ impl Files for LocalFiles {
 
     fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments> {
         attachments::gather(task, base, env, limits)
+    }
+
+    fn read_plan(&self, path: &Path, base: &Path, env: &Vars) -> Result<(PathBuf, String)> {
+        let (role, limit) = ("a plan", limits::PLAN_BYTES as u64);
+        let ((file, size), path) =
+            with_path(path, base, env, role, |path| Ok((attachments::open(&path)?, path)))?;
+        Error::check_bytes(path.display(), size, limit, "put long material in files, and name those")?;
+        let mut bytes = Vec::new();
+        file.take(limit).read_to_end(&mut bytes).map_err(Error::io("read", &path))?;
+        match encoding::decode(&bytes) {
+            Some(text) => Ok((path, text.into_owned())),
+            None => Err(Error::Usage(format!("{} is not text; save the plan as UTF-8", path.display()))),
+        }
+    }
+
+    fn time_zone(&self, name: Option<&str>) -> Result<TimeZone> {
+        let Some(name) = name else { return Ok(TimeZone::system()) };
+        let unknown =
+            |error| Error::Usage(format!("{error}; name a time zone such as Europe/Paris or +02:00"));
+        DateTimeParser::new().parse_time_zone(name).map_err(unknown)
     }
 
     fn exists(&self, path: &Path) -> bool {

@@ -35,6 +35,7 @@ mod job_changes;
 mod jobs;
 mod ladder;
 mod lanes;
+mod plans;
 mod session;
 mod upkeep;
 
@@ -42,7 +43,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::rules::{Access, Callers};
 
-pub use self::{children::*, job_changes::*, jobs::*, ladder::*, lanes::*, session::*, upkeep::*};
+pub use self::{children::*, job_changes::*, jobs::*, ladder::*, lanes::*, plans::*, session::*, upkeep::*};
 
 /// A request to the runtime. The value is the input.
 pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
@@ -74,6 +75,7 @@ macro_rules! with_operations {
             [
                 GetJob, GetStoredJob, GetJobSummary, ListJobs, GetOverview, ListOpenJobs, Wait, WaitForQuestion,
                 WaitForEnd, ReadLog, CancelAll, AskConsentAgain, Attach,
+                SubmitPlan, WaitForPlan, ReadPlanNews,
                 PeekDiff, TryChecks, ApplyAnyway,
                 ListLanes, GetQuota,
                 ListTiers, GetLadderSource, ProbeTiers, GetRouteTotals,

@@ -26,6 +26,8 @@ pub enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error(transparent)]
     BadId(#[from] BadId),
     #[error("{0}")]
     Usage(String),
@@ -155,6 +157,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::BadId(_) | Self::Usage(_) | Self::Path { .. } | Self::TooLarge { .. } => ErrorKind::Invalid,
+            Self::Plan(_) => ErrorKind::Invalid,
             Self::Config(_) | Self::NoLane { .. } => ErrorKind::Config,
             Self::UnknownLane { .. } | Self::UnknownProduct { .. } | Self::UnknownJob { .. } => {
                 ErrorKind::NotFound
@@ -237,6 +240,36 @@ pub struct ConfigError {
     pub path: PathBuf,
     /// At least one.
     pub mistakes: Vec<Mistake>,
+}
+
+/// One thing that is wrong in a plan's file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[display("line {line}: {message}")]
+pub struct PlanMistake {
+    /// The line, counted from 1.
+    pub line: usize,
+    /// What is wrong, and how to mend it.
+    pub message: String,
+}
+
+/// All that is wrong in a plan's file.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{} needs fixing, and nothing was stored:{}", path.display(), mistakes.iter().map(|m| format!("\n  {m}")).collect::<String>())]
+pub struct PlanError {
+    /// The file.
+    pub path: PathBuf,
+    /// At least one, in the order of their lines.
+    pub mistakes: Vec<PlanMistake>,
+}
+
+impl PlanError {
+    /// `mistakes` as they are reported: in the order of their lines, and each once, however many tasks it concerns.
+    #[doc(hidden)]
+    pub fn in_order(mut mistakes: Vec<PlanMistake>) -> impl Iterator<Item = PlanMistake> {
+        mistakes.sort_unstable();
+        mistakes.dedup();
+        mistakes.into_iter().take(super::limits::PLAN_MISTAKES)
+    }
 }
 
 impl fmt::Display for Mistake {

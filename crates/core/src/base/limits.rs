@@ -58,6 +58,14 @@ pub const FINDINGS_BYTES: usize = 32 * KIB;
 pub const RETURNS: u32 = 5;
 /// The tasks of one plan, and the jobs that one job starts after.
 pub const PLAN_TASKS: usize = 1000;
+/// A plan's file.
+pub const PLAN_BYTES: usize = 8 * MIB;
+/// A plan's front matter, which each of its tasks has a copy of.
+pub const FRONT_MATTER_BYTES: usize = 64 * KIB;
+/// The texts and inlined files of all the jobs that one run of a plan stores.
+pub const PLAN_PACKET_BYTES: usize = 128 * MIB;
+/// The mistakes, and the warnings, that are reported of one plan.
+pub const PLAN_MISTAKES: usize = 5000;
 /// The limits of one budget.
 pub const BUDGET_LIMITS: usize = 8;
 /// Protected files of one job.

@@ -14,6 +14,6 @@ pub mod time;
 
 pub use self::{
     caller::{Caller, Session},
-    error::{ConfigError, Mistake, SteerRefusal},
+    error::{ConfigError, Mistake, PlanError, PlanMistake, SteerRefusal},
     id::{BadId, LaneAddress},
 };

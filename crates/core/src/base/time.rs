@@ -92,6 +92,14 @@ pub fn parse_moment(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Times
 #[error("write a time that is still to come, such as 07:00, 8h or 2027-01-31T07:00")]
 pub struct BadMoment;
 
+/// The duration that a person means by `text`, such as `90s`, `1h30m` or `7d`.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let span = if text == "0" { Some(jiff::Span::new()) } else { text.to_ascii_lowercase().parse().ok() };
+    let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
+    let duration = duration.and_then(|duration| duration.try_into().ok());
+    duration.ok_or("write a time with its unit, such as 90s, 1h30m or 7d")
+}
+
 /// A duration in whole milliseconds.
 pub fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)

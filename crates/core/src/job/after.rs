@@ -17,7 +17,20 @@ pub enum Standing {
     Stuck(JobId),
 }
 
+impl Standing {
+    /// The job that it names.
+    pub fn job(self) -> JobId {
+        let (Self::Succeeded(job) | Self::Pending(job) | Self::Stuck(job)) = self;
+        job
+    }
+}
+
 impl Job {
+    /// Whether a worker has ever been started for the job.
+    pub fn has_begun(&self) -> bool {
+        self.run.attempts > 0
+    }
+
     /// Whether the job is completed, not refuted, approved if it is reviewed, and landed if it has a branch.
     pub fn has_succeeded(&self) -> bool {
         self.status() == Status::Completed && self.verdict() != Verdict::Refuted && self.shortfall().is_none()

@@ -15,4 +15,17 @@ pub struct PlanTask {
     pub file: PathBuf,
     /// The task's heading.
     pub name: String,
+    /// The fingerprint of the task's own text and its branch. A success counts for as long as this is the same.
+    pub work: String,
+    /// The fingerprint of all that the file says of the task.
+    pub definition: String,
+    /// The fingerprint of the request that ran the file.
+    pub run: String,
+    /// The id of the budget that the plan's jobs share, if it has one.
+    pub budget: Option<String>,
+}
+
+/// What is the same in all spellings of a task's name.
+pub fn task_key(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }

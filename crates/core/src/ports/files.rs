@@ -23,6 +23,12 @@ pub trait Files: Send + Sync {
     /// Reads what `task` attaches.
     fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments>;
 
+    /// The real path and the text of the plan's file that a caller at `base` named.
+    fn read_plan(&self, path: &Path, base: &Path, env: &Vars) -> Result<(PathBuf, String)>;
+
+    /// The time zone with this name or offset, or else this process's own.
+    fn time_zone(&self, name: Option<&str>) -> Result<jiff::tz::TimeZone>;
+
     /// The real path of a lane's own directory, which is made if need be.
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf>;
 

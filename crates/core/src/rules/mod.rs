@@ -11,6 +11,7 @@ pub mod inbox;
 pub mod notices;
 pub mod parent_wake_delay;
 pub mod person_notices;
+pub mod plan;
 pub mod plan_notices;
 pub mod queue;
 pub mod restart;

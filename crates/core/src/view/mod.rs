@@ -4,7 +4,8 @@ mod child;
 mod job;
 mod ladder;
 mod lanes;
+mod plan;
 mod products;
 mod worktree;
 
-pub use self::{child::*, job::*, ladder::*, lanes::*, products::*, worktree::*};
+pub use self::{child::*, job::*, ladder::*, lanes::*, plan::*, products::*, worktree::*};
