@@ -85,7 +85,10 @@ impl Call {
     ) -> Result<Submission> {
         let (Shared { records, files, directories, clock, .. }, origin) = (&*self.shared, &self.origin);
         task.validate()?;
-        task.after.iter().try_for_each(|id| self.job(*id).map(drop))?;
+        // A plan's tasks name each other before they have jobs.
+        if !matches!(purpose, SubmissionPurpose::Plan(_)) {
+            task.after.iter().try_for_each(|id| self.job(*id).map(drop))?;
+        }
         let config = self.config()?;
         let target =
             Target::of(&config, &task, parent).map_err(|error| self.suggest_offered(error, &config))?;
