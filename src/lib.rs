@@ -36,6 +36,7 @@ pub use self::{builder::Builder, parent::Parent, runtime::JobHandle, runtime::Ru
 
 /// The parts of a [`Task`], a [`Job`] and a job's log.
 pub mod job {
+    pub use laneway_core::model::{Budget, Limit, Review, ReviewVerdict};
     pub use laneway_core::model::{CapturedFiles, InPlaceChange, attempt::*};
     pub use laneway_core::model::{CheckName, Evidence};
     pub use laneway_core::model::{Consent, ModelOptions, Usage, WorktreeState};

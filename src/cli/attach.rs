@@ -25,11 +25,16 @@ impl Cli {
                 format!("`laneway attach` needs a terminal; without one, use `laneway resume {job} TEXT`");
             return Err(Error::Usage(advice).into());
         }
-        let JobView { lane, .. } = self.daemon.call(GetJob { job }).await?;
+        let JobView { lane, worktree, .. } = self.daemon.call(GetJob { job }).await?;
         let _locks = AttachLocks::take(&self.daemon.home, &lane, job)?;
 
         let running = Filter { lane: Some(lane.clone()), status: Some(Status::Running), ..Filter::default() };
-        for JobView { id, .. } in self.daemon.call(ListJobs(running)).await? {
+        let mut running = self.daemon.call(ListJobs(running)).await?;
+        // Each worktree has a queue of its own.
+        let place = worktree.map(|worktree| worktree.path);
+        running
+            .retain(|it| it.review_of.is_none() && it.worktree.as_ref().map(|it| &it.path) == place.as_ref());
+        for JobView { id, .. } in running {
             self.out.eprint(&format!(
                 "Waiting for {id}, which lane `{lane}` is running. `laneway cancel {id}` ends it, and Ctrl-C gives up."
             ));

@@ -2,7 +2,11 @@
 
 use serde_json::json;
 
-use crate::{landing::await_file, sandbox::Sandbox, worktrees::project};
+use crate::{
+    landing::await_file,
+    sandbox::Sandbox,
+    worktrees::{place, project},
+};
 
 #[test]
 fn a_job_waits_for_those_before_it_blocks_nobody_and_is_given_their_answers() {
@@ -54,12 +58,47 @@ fn a_worker_that_gave_up_is_no_success_to_build_on() {
 }
 
 #[test]
+fn neither_an_edit_of_refuted_work_nor_a_follow_up_elsewhere_is_a_success() {
+    let sandbox = project();
+    let first = sandbox.json(&[
+        "run",
+        "--onto",
+        "night",
+        "--check",
+        "[ -e mended ]",
+        "--repairs",
+        "0",
+        "$ echo >new",
+    ]);
+    std::fs::write(place(&first).join("new"), "edited").unwrap();
+    assert_eq!(sandbox.json(&["show", "ext-1"])["verdict"], "stale");
+    sandbox.text(&["resume", "ext-1", "--onto", "other", "$ echo >mended"]);
+    let job = sandbox.json(&["run", "--after", "ext-1", "second"]);
+    assert_eq!((&job["attempts"], &job["needsPerson"]), (&json!(0), &json!(true)));
+}
+
+#[test]
+fn a_follow_up_of_a_question_goes_the_way_of_the_job_that_was_asked_about() {
+    let sandbox = project();
+    sandbox.stderr(&["run", "--onto", "night", "--check", "[ -e mended ]", "--repairs", "0", "Work"], 1);
+    sandbox.text(&["resume", "ext-1", "--authority", "read-only", "why?"]);
+    sandbox.text(&["resume", "ext-2", "--authority", "workspace", "$ echo >mended"]);
+    assert_eq!(sandbox.commits_on("night"), ["Work"]);
+    sandbox.text(&["run", "--after", "ext-1", "second"]);
+}
+
+#[test]
 fn a_worktree_begins_with_what_the_jobs_before_it_did_in_place() {
     let sandbox = project();
     let first = sandbox.detach("a", &format!("$ {}; echo early >first", await_file(&sandbox, "go")));
     let second = sandbox.detach_with(&["--worktree", "--after", &first], "$ answer=$(cat first)");
+    let third = sandbox.json(&["resume", "--detach", &second, "$ echo >third"]);
     sandbox.write("threads/go", "");
     assert_eq!(sandbox.json(&["wait", &second])["resultText"], "early");
+    assert_eq!(
+        sandbox.json(&["wait", third["id"].as_str().unwrap()])["worktree"]["files"],
+        json!(["A third"])
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     host::Host,
     sandbox::{Sandbox, eventually},
-    worktrees::project,
+    worktrees::{place, project},
 };
 
 /// A command that waits until the test has written `threads/<name>`.
@@ -177,6 +177,59 @@ fn a_branch_that_is_checked_out_is_never_moved() {
     sandbox.git(&["switch", "--quiet", "main"]);
     let job = sandbox.json(&["wait", &id]);
     assert_eq!((&job["landed"], &job["attempts"]), (&json!(tip(&sandbox)), &json!(1)));
+}
+
+#[test]
+fn a_branch_that_was_deleted_does_not_come_back_without_its_commits() {
+    let sandbox = project();
+    let first = begin(&sandbox, "one", &[], "echo >one");
+    let options = ["--onto", "night", "--after", &first];
+    let second =
+        sandbox.detach_with(&options, &format!("Do two\n$ {}; echo >two", await_file(&sandbox, "two")));
+    finish(&sandbox, "one", &first);
+    sandbox.job_once(&second, |job| job["pid"].is_u64());
+    sandbox.git(&["branch", "--move", "night", "kept"]);
+    assert!(finish(&sandbox, "two", &second)["lastError"].as_str().unwrap().contains("has been deleted"));
+    sandbox.git(&["branch", "night", "kept"]);
+    sandbox.text(&["wait", &second]);
+    assert_eq!(sandbox.commits_on("night"), ["Do one", "Do two"]);
+}
+
+#[test]
+fn a_branch_that_is_being_rebased_is_not_moved() {
+    let sandbox = project();
+    sandbox.text(&["run", "--onto", "night", "First\n$ echo >first"]);
+    let id = begin(&sandbox, "one", &[], "echo >one");
+    sandbox.git(&["-c", "sequence.editor=sed -i s/^pick/edit/", "rebase", "--interactive", "main", "night"]);
+    assert_eq!(finish(&sandbox, "one", &id)["failureKind"], "cannot-land");
+    sandbox.git(&["rebase", "--abort"]);
+    sandbox.git(&["switch", "--quiet", "main"]);
+    sandbox.text(&["wait", &id]);
+    assert_eq!(sandbox.commits_on("night"), ["First", "Do one"]);
+}
+
+#[test]
+fn a_setup_that_fails_on_the_merged_work_ends_the_job() {
+    let sandbox = project();
+    sandbox.configure_project(json!({ "setup": "[ ! -e one ] || [ ! -e two ]" }));
+    let jobs =
+        ["one", "two"].map(|name| begin(&sandbox, name, &["--check", "true"], &format!("echo >{name}")));
+    finish(&sandbox, "one", &jobs[0]);
+    let job = finish(&sandbox, "two", &jobs[1]);
+    assert_eq!((&job["failureKind"], &job["ended"]), (&json!("setup"), &json!(true)));
+}
+
+#[test]
+fn what_killed_checks_have_left_in_the_worktree_does_not_land() {
+    let sandbox = project();
+    let check = format!("[ ! -e two ] || {{ echo >report; {}; }}", await_file(&sandbox, "checked"));
+    let id = begin(&sandbox, "one", &["--check", &check], "echo >one");
+    sandbox.text(&["run", "--onto", "night", "Two\n$ echo >two"]);
+    sandbox.write("threads/one", "");
+    let report = place(&sandbox.json(&["show", &id])).join("report");
+    eventually("the check to begin", || report.exists().then_some(()));
+    sandbox.kill_everything();
+    assert_eq!(finish(&sandbox, "checked", &id)["worktree"]["files"], json!(["A one"]));
 }
 
 #[test]

@@ -62,6 +62,14 @@ fn work_that_is_not_approved_does_not_land_and_its_rounds_are_bounded() {
 }
 
 #[test]
+fn work_that_is_changed_after_its_checks_and_then_cut_short_is_not_verified() {
+    let sandbox = project();
+    reviews_run(&sandbox, r#"answer='More:\n$ rm new; exit 1\nVERDICT: changes'"#);
+    let job = sandbox.json(&["run", "--worktree", "--review", "b", "--check", "[ -e new ]", "$ echo >new"]);
+    assert_eq!([&job["status"], &job["verdict"]], ["failed", "stale"]);
+}
+
+#[test]
 fn refuted_work_is_not_reviewed() {
     let sandbox = project();
     let job = sandbox.json(&["run", "--review", "b", "--check", "false", "--repairs", "0", "work"]);

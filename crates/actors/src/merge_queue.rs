@@ -8,7 +8,9 @@ use std::{path::PathBuf, sync::Arc};
 use laneway_core::{
     Error, Failure, FailureKind, Job, JobId, Result, StoreResult,
     job::{LandingAction, TextKind},
-    model::{BranchMove, BranchTip, LandingStep, Onto, Origin, Product, RecordedDiff, Vars, WorkdirSpec},
+    model::{
+        BranchMove, BranchTip, CheckEnv, LandingStep, Onto, Origin, Product, RecordedDiff, Vars, WorkdirSpec,
+    },
     ports::{Keepers, Workdirs},
     records::Records,
 };
@@ -99,8 +101,7 @@ struct Landing<'a> {
 
 impl Landing<'_> {
     async fn run(&mut self) -> Result<()> {
-        let stored = self.needs.records.batch().git_environment(&self.job)?;
-        self.env = stored.for_checks(&Product::no_worker(), |_| None).vars;
+        self.env = self.needs.records.batch().git_vars(&self.job)?;
         // A tip that differs from the job's base only in its history.
         let mut same_files = None;
         // The branch can move during any step, so each begins with a new look at it.
@@ -109,9 +110,11 @@ impl Landing<'_> {
             let tip = workdirs.branch_tip(&worktree.base, &self.onto, &self.env).await?;
             let is_on_tip = tip.base.commit == worktree.base.commit || same_files.as_ref() == Some(&tip.base);
             match self.job.next_landing_action(&tip, is_on_tip)? {
-                LandingAction::Take(step) => self.take(step).await?,
+                LandingAction::DropMove => self.take(LandingStep::NotMoved).await?,
+                LandingAction::LandNothing => self.take(LandingStep::Landed(None)).await?,
                 LandingAction::Rebase => match workdirs.rebase(worktree, &tip.base, &self.env).await? {
                     Some((work, recording)) => {
+                        self.product_and_check_env()?;
                         let (base, recording) = (tip.base, self.redacted(recording));
                         same_files = None;
                         self.take(LandingStep::Rebased { base, work, recording }).await?;
@@ -163,13 +166,7 @@ impl Landing<'_> {
 
     async fn run_checks(&self) -> Result<LandingStep> {
         let Self { needs, job, .. } = self;
-        let (config, stored) = (needs.config.last_valid()?, needs.records.batch().environment(job)?);
-        let product = job.product(&config);
-        let env = stored.for_checks(&product, |name| needs.secrets.get(job, &stored, name));
-        // Checks that lacked a secret would blame the work.
-        if let Some(name) = env.secrets.iter().find(|name| env.vars.get(name).is_none()) {
-            return Err(job.missing_secret_failure(name).into());
-        }
+        let (product, env) = self.product_and_check_env()?;
         let spec = WorkdirSpec::of(job, job.authority_on(&product), || env);
         let spec = spec.ok_or_else(|| job.no_diff())?;
         let (evidence, recording) =
@@ -177,19 +174,24 @@ impl Landing<'_> {
         Ok(LandingStep::Checked { evidence, recording: recording.map(|it| self.redacted(it)) })
     }
 
+    /// This fails if a restart has lost one of the job's secrets. Checks that lacked it would blame the work, and it
+    /// could not be taken out of a diff.
+    fn product_and_check_env(&self) -> Result<(Product, CheckEnv)> {
+        let Self { needs, job, .. } = self;
+        let (product, stored) =
+            (job.product(&*needs.config.last_valid()?), needs.records.batch().environment(job)?);
+        let secret = |name: &str| needs.secrets.get(job, &stored, name);
+        if let Some(name) = stored.needed_secrets(&product).find(|name| secret(name).is_none()) {
+            return Err(job.missing_secret_failure(name).into());
+        }
+        let env = stored.for_checks(&product, secret);
+        Ok((product, env))
+    }
+
     async fn move_branch(&mut self, pending: BranchMove) -> Result<()> {
         let base = &self.job.require_worktree()?.base;
         let is_made = self.needs.workdirs.move_branch(base, &self.onto, &pending, &self.env).await?;
         self.take(if is_made { LandingStep::Landed(Some(pending.to)) } else { LandingStep::NotMoved }).await
-    }
-
-    /// Gives up the worktree of work that has landed. One that holds more, or cannot be deleted, is only kept.
-    async fn remove_worktree(&self) -> Result<()> {
-        let (workdirs, worktree) = (&self.needs.workdirs, self.job.require_worktree()?);
-        if workdirs.is_dirty(worktree, &self.env).await == Ok(false) {
-            let _ = workdirs.remove(worktree, &self.env).await;
-        }
-        Ok(())
     }
 
     /// The commit holds the work of all the jobs in the worktree, so the first one's task describes it.
@@ -209,11 +211,12 @@ impl Landing<'_> {
     async fn take(&mut self, step: LandingStep) -> Result<()> {
         // This comes before the job's end, so that the next job finds the slot free.
         if matches!(step, LandingStep::Landed(_)) {
-            self.remove_worktree().await?;
+            checkout::remove_unless_dirty(&*self.needs.workdirs, self.job.require_worktree()?, &self.env)
+                .await;
         }
         self.needs.lanes.take_landing_step(&self.job, step).await?;
         self.reload()?;
-        if self.job.leaves_more_to_close() {
+        if self.job.has_landed_with_sharers_or_copies() {
             let (checkouts, job) = (self.needs.checkouts.clone(), self.job.clone());
             let origin = Origin::person(PathBuf::new(), self.env.clone().into());
             tokio::spawn(async move { checkouts.close(&origin, &job, WorktreeClosing::Landed).await });

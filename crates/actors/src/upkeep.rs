@@ -122,8 +122,8 @@ impl Needs {
         let (records, cutoff, highest) =
             (&self.records, self.clock.now().before(age), self.ids.skip_stored()?);
         let (mut filter, mut pruned) = (Filter { limit: PRUNE_PAGE, ..Filter::default() }, 0);
-        let awaited = records.awaited_ids()?;
-        let is_pruned = |job: &Job| job.can_be_pruned(cutoff) && !awaited.contains(&job.id);
+        let needed = records.needed_ids()?;
+        let is_pruned = |job: &Job| job.can_be_pruned(cutoff) && !needed.contains(&job.id);
         // Whether each thread still has a job.
         let mut threads = BTreeMap::<String, bool>::new();
         loop {

@@ -141,7 +141,7 @@ impl Night {
                 job.start(Some("thread".into()), false, NOW);
             }
             State::Running | State::Canceling => {
-                let ending = if goes_well || job.run().attempts % 3 > 0 {
+                let ending = if goes_well || !job.run().attempts.is_multiple_of(3) {
                     Ending::Answered
                 } else {
                     Ending::Failed(Failure::new(FailureKind::Error, "scripted"))
@@ -175,7 +175,8 @@ impl Night {
         let tip = self.tip();
         match job.next_landing_action(&tip, tip.base.commit == job.worktree().unwrap().base.commit) {
             Err(error) => LandingStep::Blocked(Failure::new(FailureKind::CannotLand, error.to_string())),
-            Ok(LandingAction::Take(step)) => step,
+            Ok(LandingAction::DropMove) => LandingStep::NotMoved,
+            Ok(LandingAction::LandNothing) => LandingStep::Landed(None),
             Ok(LandingAction::Rebase) => {
                 let conflicts = Vec::from_iter((!goes_well).then(|| "file".to_owned()));
                 let work = RebasedWork { commit: String::new(), conflicts };
@@ -276,7 +277,7 @@ proptest! {
         night.settle();
 
         prop_assert_eq!(night.branch.iter().filter(|commit| *commit == "the user's").count(), night.user_commits);
-        let most_attempts = (1 + REPAIRS) * (1 + limits::REVIEW_ROUNDS + limits::RETURNS);
+        let most_attempts = (1 + REPAIRS) * (1 + limits::REVIEW_ROUNDS + limits::LANDING_REWORKS);
         for job in night.jobs.values() {
             prop_assert_eq!(night.commits_of(job.id), usize::from(job.has_succeeded()), "{:?}", job);
             prop_assert_eq!(job.output().landed.is_some(), job.has_succeeded());

@@ -2,7 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use laneway_core::{Error, Job, Result, model::WorktreeState, ports::ApplySpec, records::Batch};
+use laneway_core::{
+    Error, Job, Result,
+    model::{Vars, Worktree, WorktreeState},
+    ports::{ApplySpec, Workdirs},
+    records::Batch,
+};
 
 use super::WorktreeJobs;
 
@@ -90,10 +95,7 @@ impl WorktreeJobs<'_> {
             self.set_state(needs.records.batch(), WorktreeState::Open).await?;
             return Err(error);
         }
-        // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
-        if needs.workdirs.is_dirty(&worktree, &origin.env).await == Ok(false) {
-            let _ = needs.workdirs.remove(&worktree, &origin.env).await;
-        }
+        remove_unless_dirty(&*needs.workdirs, &worktree, &origin.env).await;
         self.set_state(needs.records.batch(), WorktreeState::Applied).await
     }
 
@@ -122,5 +124,12 @@ impl WorktreeJobs<'_> {
             }
         }
         Ok(left)
+    }
+}
+
+/// Gives up a worktree whose work is where it belongs. One that holds more, or cannot be deleted, is only kept.
+pub(crate) async fn remove_unless_dirty(workdirs: &dyn Workdirs, worktree: &Worktree, env: &Vars) {
+    if workdirs.is_dirty(worktree, env).await == Ok(false) {
+        let _ = workdirs.remove(worktree, env).await;
     }
 }

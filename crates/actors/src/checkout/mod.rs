@@ -29,7 +29,11 @@ use crate::{
     tree::registry::{IdleStop, RegistryHandle, Reply, SupervisedActor},
 };
 
-pub(crate) use self::{apply::WorktreeClosing, checks::check_work, worktree_jobs::redacted};
+pub(crate) use self::{
+    apply::{WorktreeClosing, remove_unless_dirty},
+    checks::check_work,
+    worktree_jobs::redacted,
+};
 
 needs! {
     records: Records, config: Arc<CurrentConfig>, directories: DirectoryResolver, files: Arc<dyn Files>,

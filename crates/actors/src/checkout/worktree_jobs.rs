@@ -61,7 +61,7 @@ impl<'a> WorktreeJobs<'a> {
         let newest = self.sharers.last().unwrap_or(&self.job);
         match newest.open_worktree().filter(|_| task.cwd.is_none()) {
             Some(_) => {
-                newest.check_is_not_finishing()?;
+                newest.check_no_review_or_landing_is_left()?;
                 admission.share_worktree(newest);
             }
             None if task.worktree => self.needs.directories.add_worktree(self.origin, admission).await?,

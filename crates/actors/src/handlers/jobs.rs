@@ -125,7 +125,8 @@ impl Handler for Attach {
         let Shared { records, files, keepers, lanes, checkouts, .. } = &*call.shared;
         let job = call.job(self.job)?;
         let (id, lane) = (job.id, &job.spec().lane);
-        job.check_is_not_finishing()?;
+        let sharers = job.worktree().map(|worktree| records.sharers(worktree)).transpose()?;
+        sharers.iter().flatten().chain([&job]).try_for_each(Job::check_no_review_or_landing_is_left)?;
         AttachableProduct::of(&job, &*call.config()?, &call.origin.caller)?;
         if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_lock_taken(lock)) {
             return Err(Error::Usage(format!("{id} and its lane are not held; use `laneway attach {id}`")));

@@ -149,7 +149,15 @@ impl Call {
         }
         admission.grant(&task, origin)?;
         if let Some(parent) = parent {
-            admission.inherit(&mut task, parent);
+            admission.inherit(&mut task, &records.last_writer(parent)?);
+            if let Some(newer) =
+                admission.input.plan.as_ref().map(|it| records.replacement(parent, it)).transpose()?.flatten()
+            {
+                let id = parent.id;
+                return Err(Error::WrongState(format!(
+                    "its plan has given the task of {id} to {newer}; go on with that"
+                )));
+            }
         }
         if let Some(name) = &task.review {
             let reviewer = config.find_lane(name).map_err(|error| self.suggest_offered(error, &config))?;

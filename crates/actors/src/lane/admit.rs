@@ -89,7 +89,7 @@ impl LaneActor {
         }
         let job = self.job_factory().make(submission, batch, self.queue.len())?;
         let id = job.id;
-        self.outdated.insert(id);
+        self.to_look_again.insert(id);
         self.allow_product_retry(&job);
         self.queue.push(job);
         Ok(id)
@@ -106,7 +106,7 @@ impl LaneActor {
             self.allow_product_retry(&job);
             let has_owner = job.spec().owner.is_some();
             self.queue.adopt(job);
-            self.outdated.insert(id);
+            self.to_look_again.insert(id);
             // Its owner may have to be told that it is held.
             if has_owner {
                 self.queue.edit(id, |_| ());

@@ -16,7 +16,7 @@ const EARLIER_PACKETS: usize = 8;
 impl LaneActor {
     /// Brings the jobs up to date whose awaited jobs may have changed, and has each looked at again when they next do.
     pub(super) fn look_at_awaited_jobs(&mut self, batch: &Batch) -> StoreResult<()> {
-        for id in std::mem::take(&mut self.outdated) {
+        for id in std::mem::take(&mut self.to_look_again) {
             let Some(known) = self.queue.get(id).filter(|job| job.waits_for().is_some()) else { continue };
             let mut job = known.clone();
             if let State::InReview { job: review, .. } = *job.state() {
@@ -63,7 +63,9 @@ impl LaneActor {
     /// The job `id` as it is stored. The watch begins before the read, so that no change is missed.
     fn find_and_watch(&self, id: JobId, waiter: JobId) -> StoreResult<Option<Job>> {
         let myself = self.myself.clone();
-        self.needs.watchers.on_next_change(id, waiter, move || drop(myself.cast(Message::Outdated(waiter))));
+        self.needs
+            .watchers
+            .on_next_change(id, waiter, move || drop(myself.cast(Message::AwaitedChanged(waiter))));
         let job = self.needs.records.batch().job(id)?;
         if job.as_ref().is_some_and(|job| job.has_succeeded()) {
             self.needs.watchers.stop_waiting(id, waiter);
@@ -79,7 +81,7 @@ impl LaneActor {
         let (review, now) = (self.make_review(batch, author), self.now());
         self.queue.edit(id, |job| job.begin_review(review, now));
         // This is handled after the commit, when the review is there to be watched.
-        let _ = self.myself.cast(Message::Outdated(id));
+        let _ = self.myself.cast(Message::AwaitedChanged(id));
         Ok(())
     }
 

@@ -47,8 +47,7 @@ impl LaneActor {
         let (needs, now) = (Arc::clone(&self.needs), self.now());
         let config = needs.config.last_valid();
         let (parent_jobs, mut known_conditions) = (self.parent_jobs()?, KnownConditions::new());
-        let lock = self.queue.iter().next().map(|job| AttachLock::Lane(&job.spec().lane));
-        self.queue.set_attached(lock.is_some_and(|lock| needs.files.is_lock_taken(lock)));
+        self.queue.set_attached(self.is_attached()?);
         let next = self.queue.next(now, |job| {
             job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| parent_jobs.get(&id)), now);
             let conditions = start_conditions(&needs, batch, config.as_deref(), job, &mut known_conditions)?;
@@ -57,9 +56,11 @@ impl LaneActor {
         })?;
         let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.dispatch_enabled);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
-            let is_landing = |id: &JobId| self.queue.get(*id).is_some_and(|job| !job.needs_person());
-            if self.attempt.is_none() && !next.landing.iter().any(is_landing) {
-                (self.permit, self.child_permit, self.claim) = (None, None, None);
+            let finishing = self.queue.finishing();
+            // A review needs a worker's place, and needs the checkout to stay as it is.
+            if self.attempt.is_none() && !finishing.is_some_and(Job::is_landing) {
+                (self.permit, self.child_permit) = (None, None);
+                self.claim.take_if(|_| finishing.is_none());
             }
             return Ok(Dispatch::Done(None, next));
         };
@@ -72,6 +73,17 @@ impl LaneActor {
             return Ok(Dispatch::NeedsBase(id));
         }
         Ok(Dispatch::Done(self.begin(batch, config, id, setup)?, next))
+    }
+
+    /// Whether a person has the lane. A side queue waits only for a person who is in its own worktree.
+    fn is_attached(&self) -> StoreResult<bool> {
+        let (Some(job), files) = (self.queue.iter().next(), &self.needs.files) else { return Ok(false) };
+        if !files.is_lock_taken(AttachLock::Lane(&job.spec().lane)) {
+            return Ok(false);
+        }
+        let sharers = job.worktree().map(|worktree| self.needs.records.sharers(worktree)).transpose()?;
+        let is_locked = |job: &Job| files.is_lock_taken(AttachLock::Job(job.id));
+        Ok(job.input().side_queue.is_none() || sharers.iter().flatten().chain([job]).any(is_locked))
     }
 
     /// Whether the job is within its parent's cap, has its checkout, and is within its product's cap. Every lane

@@ -5,7 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Error, Failure, FailureKind, Job, JobId, Result, StoreResult,
     job::{FinalStatus, State, TextKind},
-    model::{LandingStep, Product, RecordedDiff, Snapshot, worktree::no_checkout},
+    model::{LandingStep, RecordedDiff, Snapshot, worktree::no_checkout},
     records::Batch,
     rules::NextStart,
 };
@@ -33,10 +33,24 @@ impl LaneActor {
     }
 
     async fn present_base(&self, batch: &Batch, job: &Job) -> Result<Snapshot> {
-        let env = batch.git_environment(job)?.for_checks(&Product::no_worker(), |_| None).vars;
+        let env = batch.git_vars(job)?;
         let (workdirs, worktree, source) = (&self.needs.workdirs, job.require_worktree()?, job.source());
+        // A job before this one may have begun in the worktree since this one was submitted.
+        let sharers = self.needs.records.sharers(worktree)?;
+        let mut earlier = sharers.iter().map(|sharer| self.queue.get(sharer.id).unwrap_or(sharer));
+        if let Some(begun) = earlier.rfind(|it| !it.input().has_late_base).and_then(Job::worktree) {
+            return Ok(begun.base.clone());
+        }
         match &job.input().onto {
-            Some(onto) => Ok(workdirs.branch_tip(&worktree.base, onto, &env).await?.base),
+            Some(onto) => {
+                let tip = workdirs.branch_tip(&worktree.base, onto, &env).await?;
+                let is_built_on =
+                    |id: &JobId| batch.job(*id).ok().flatten().is_some_and(|it| job.builds_on(&it));
+                if !tip.exists && job.run().after_done.iter().any(is_built_on) {
+                    tip.check_exists()?;
+                }
+                Ok(tip.base)
+            }
             None => {
                 workdirs.snapshot(&source, &[&worktree.name], &env).await?.ok_or_else(|| no_checkout(&source))
             }
@@ -52,7 +66,7 @@ impl LaneActor {
             batch.put_text(id, TextKind::Diff, diff);
         }
         next.take_landing_step(step, now);
-        if next.leaves_more_to_close() {
+        if next.has_landed_with_sharers_or_copies() {
             batch.put_applying(id, true);
         }
         // A job that stays blocked costs no commit each time that it is tried.

@@ -87,7 +87,7 @@ pub(crate) enum Message {
     /// The lane has slept for as long as it does at most.
     Tick,
     /// The job that this one waits for has changed.
-    Outdated(JobId),
+    AwaitedChanged(JobId),
     Landing(JobId, Box<LandingStep>, Reply<()>),
     News(AttemptId, AttemptNews),
 }
@@ -109,7 +109,7 @@ pub(crate) struct LaneActor {
     /// The round in which the lane began to handle its latest message.
     round: WakeupRound,
     /// The jobs that have to look again at the jobs that they wait for.
-    outdated: BTreeSet<JobId>,
+    to_look_again: BTreeSet<JobId>,
     /// The request to a merge queue for each job that is to land.
     landings: HashMap<JobId, AbortOnDropHandle<()>>,
 }
@@ -134,7 +134,7 @@ impl SupervisedActor for LaneActor {
         let claim = running.and_then(|job| needs.checkout_claims.rejoin(job, &waker));
 
         let (attempt, timer, round, landings) = Default::default();
-        let outdated = queue.iter().map(|job| job.id).collect();
+        let to_look_again = queue.iter().map(|job| job.id).collect();
         let mut lane = Self {
             needs,
             address,
@@ -147,7 +147,7 @@ impl SupervisedActor for LaneActor {
             waker,
             timer,
             round,
-            outdated,
+            to_look_again,
             landings,
         };
         // An earlier actor may have died between a commit and telling of it.
@@ -199,7 +199,7 @@ impl SupervisedActor for LaneActor {
             }
             Message::Approve(job, consents, reply) => {
                 self.queue.edit(job, |job| job.approve(&consents, now));
-                self.outdated.insert(job);
+                self.to_look_again.insert(job);
                 self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Steer { job, id, text, reply } => match (&self.attempt, self.queue.running()) {
@@ -217,11 +217,11 @@ impl SupervisedActor for LaneActor {
             Message::Wake(reply) => self.commit_and_reply(batch, reply.map(|reply| (reply, ()))).await?,
             // An actor that dies between a commit and telling of it leaves others waiting until now.
             Message::Tick => {
-                self.outdated.extend(self.queue.iter().map(|job| job.id));
+                self.to_look_again.extend(self.queue.iter().map(|job| job.id));
                 self.commit_and_reply::<()>(batch, None).await?;
             }
-            Message::Outdated(job) => {
-                self.outdated.insert(job);
+            Message::AwaitedChanged(job) => {
+                self.to_look_again.insert(job);
                 self.commit_and_reply::<()>(batch, None).await?;
             }
             Message::Landing(job, step, reply) => {
@@ -315,7 +315,7 @@ impl LaneActor {
             }
             match (job.state(), &self.attempt) {
                 (State::Canceling, Some(attempt)) => attempt.cancel(),
-                (State::Ended(_), _) => self.let_go_of(&job),
+                (State::Ended(_), _) => self.release_ended(&job),
                 _ => {}
             }
             if let Some(owner) = job.spec().owner.as_ref().filter(|_| announce || self.is_child()) {
@@ -329,7 +329,7 @@ impl LaneActor {
     }
 
     /// Frees what was kept for `job`, which has ended.
-    fn let_go_of(&self, job: &Job) {
+    fn release_ended(&self, job: &Job) {
         self.needs.secrets.forget(job.id);
         self.needs.budgets.forget_own(job);
         self.cancel_review_of(job);

@@ -41,6 +41,10 @@ impl JobWatchers {
         if let Some(sender) = self.senders.lock().get(&job.id) {
             sender.send_replace(Some(Arc::clone(job)));
         }
+        // A waiter that has seen a job running, or has yet to look, learns nothing from its progress.
+        if job.running().is_some() && job.run().pid.is_some() {
+            return;
+        }
         // A new job that goes on from another is news of that one too.
         for id in [Some(job.id), job.input().parent, job.input().replaces].into_iter().flatten() {
             let waiters = self.waiters.lock().remove(&id);
@@ -48,7 +52,7 @@ impl JobWatchers {
         }
     }
 
-    /// Calls `wake` once, at the next commit of `job` or of a job that goes on from it.
+    /// Calls `wake` once, when `job` or a job that goes on from it next changes in more than its progress.
     pub fn on_next_change(&self, job: JobId, waiter: JobId, wake: impl FnOnce() + Send + 'static) {
         self.waiters.lock().entry(job).or_default().insert(waiter, Box::new(wake));
     }

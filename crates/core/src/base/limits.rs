@@ -55,7 +55,7 @@ pub const REVIEW_ROUNDS: u32 = 2;
 /// A review's findings, as its author is sent them.
 pub const FINDINGS_BYTES: usize = 32 * KIB;
 /// How often one job goes back to its author because its branch has moved.
-pub const RETURNS: u32 = 5;
+pub const LANDING_REWORKS: u32 = 5;
 /// The tasks of one plan, and the jobs that one job starts after.
 pub const PLAN_TASKS: usize = 1000;
 /// A plan's file.

@@ -3,7 +3,7 @@
 use super::State;
 use crate::{
     Authority, Job, JobId, Status,
-    model::{ReviewVerdict, Snapshot, Verdict},
+    model::{Onto, ReviewVerdict, Snapshot, Verdict},
 };
 
 /// What has come of a job that others wait for, with its follow-ups.
@@ -33,12 +33,17 @@ impl Job {
 
     /// Whether the job is completed, not refuted, approved if it is reviewed, and landed if it has a branch.
     pub fn has_succeeded(&self) -> bool {
-        self.status() == Status::Completed && self.verdict() != Verdict::Refuted && self.shortfall().is_none()
+        self.is_completed_and_not_refuted() && self.shortfall().is_none()
+    }
+
+    /// An edit of refuted work makes its verdict stale, and proves nothing.
+    fn is_completed_and_not_refuted(&self) -> bool {
+        self.status() == Status::Completed && Verdict::of(&self.output.evidence) != Verdict::Refuted
     }
 
     /// Why a job that is completed, and not refuted, is no success all the same.
     pub fn shortfall(&self) -> Option<&'static str> {
-        if self.status() != Status::Completed || self.verdict() == Verdict::Refuted {
+        if !self.is_completed_and_not_refuted() {
             return None;
         }
         match self.output.review.as_ref().map(|review| review.verdict) {
@@ -56,18 +61,21 @@ impl Job {
         let in_place = self.output.change.as_ref().map(|change| &change.capture);
         let capture = self.worktree().and_then(|worktree| worktree.capture.as_ref()).or(in_place);
         self.output.blockers.is_some()
-            && self.effective_authority() > Authority::ReadOnly
+            && self.input.authority > Authority::ReadOnly
             && capture.is_some_and(|capture| capture.summary.is_empty())
     }
 
-    /// Whether this job's success would be that of `earlier`, which it follows up or replaces. One that only asks
-    /// about the work is not.
+    /// Whether this job's success would be that of `earlier`, which it follows up or replaces. That of a job which only
+    /// asks about the work, works elsewhere, or goes round a review is not. Only a person can leave the checks out.
     pub fn stands_in_for(&self, earlier: &Self) -> bool {
         let (own, theirs) = (&self.input, &earlier.input);
+        let is_same_branch = |onto: &Onto| own.onto.as_ref().is_some_and(|it| it.branch == onto.branch);
         own.replaces.is_some()
             || ((own.authority > Authority::ReadOnly || theirs.authority == Authority::ReadOnly)
-                && (own.onto.is_some() || theirs.onto.is_none())
-                && (own.reviewer.is_some() || theirs.reviewer.is_none()))
+                && self.source() == earlier.source()
+                && theirs.onto.as_deref().is_none_or(is_same_branch)
+                && (own.reviewer.is_some() || theirs.reviewer.is_none())
+                && (own.check_plan.is_some() || theirs.check_plan.is_none() || self.spec.owner.is_none()))
     }
 
     /// The jobs that it starts after, less those that have succeeded.
@@ -96,6 +104,14 @@ impl Job {
     /// The state of a job that needs nobody's yes.
     pub(super) fn unstarted_state(&self) -> State {
         self.awaited_jobs().first().map_or(State::Queued, |&job| State::AwaitsJob { job, is_stuck: false })
+    }
+
+    /// Whether the job counts on the commit that `earlier` has made on their branch since this job was submitted.
+    pub fn builds_on(&self, earlier: &Self) -> bool {
+        let branch = |job: &Self| job.input.onto.as_ref().map(|onto| onto.branch.clone());
+        earlier.output.landed.is_some()
+            && branch(self) == branch(earlier)
+            && earlier.run.finished_at > Some(self.input.created_at)
     }
 
     /// Has the job's worktree start from `base`, which is its branch or its checkout as that is now.

@@ -18,8 +18,10 @@ const MESSAGE_BYTES: usize = 4096;
 /// What a merge queue does next for a job.
 #[derive(Debug, Clone, PartialEq)]
 pub enum LandingAction {
-    /// Has the job take this step, which needs nothing done first.
-    Take(LandingStep),
+    /// Gives the pending move up, since it was not made and is no longer wanted.
+    DropMove,
+    /// Ends the job with no commit, since it has changed nothing.
+    LandNothing,
     /// Merges the work onto the tip.
     Rebase,
     /// Runs the checks on the merged work.
@@ -42,16 +44,20 @@ impl Job {
             let is_unmade = tip.move_to(pending.to.clone()) == *pending;
             let is_unwanted = tip.check_is_free().is_err() || self.run.landing.is_canceled;
             return Ok(if is_unmade && is_unwanted {
-                LandingAction::Take(LandingStep::NotMoved)
+                LandingAction::DropMove
             } else {
                 LandingAction::Move(pending.clone())
             });
         }
         let work = self.require_capture()?;
         if work.summary.is_empty() {
-            return Ok(LandingAction::Take(LandingStep::Landed(None)));
+            return Ok(LandingAction::LandNothing);
         }
         tip.check_is_free()?;
+        let (base, start) = (&self.require_worktree()?.base, &tip.base.commit);
+        if base.branch.is_some() && base.commit != *start {
+            tip.check_exists()?;
+        }
         Ok(if !is_on_tip {
             LandingAction::Rebase
         } else if self.output.is_evidence_stale && self.input.check_plan.is_some() {
@@ -99,6 +105,10 @@ impl Job {
             }
             // Otherwise a repository that is gone would leave a job that nothing can end.
             LandingStep::Blocked(_) if self.run.landing.is_canceled => self.end(FinalStatus::Canceled, now),
+            // The merged work may be the cause, and each new try could hold the merge queue for long.
+            LandingStep::Blocked(failure) if failure.kind == FailureKind::SetupCommand => {
+                self.give_up(failure, FinalStatus::Blocked, now);
+            }
             LandingStep::Blocked(failure) => {
                 (self.state, self.output.failure) = (State::CannotLand, Some(failure));
             }
@@ -125,13 +135,13 @@ impl Job {
     }
 
     /// Whether the job has landed, and its worktree has earlier jobs, or a copy on another machine.
-    pub fn leaves_more_to_close(&self) -> bool {
+    pub fn has_landed_with_sharers_or_copies(&self) -> bool {
         let has_sharers = self.worktree().is_some_and(|worktree| worktree.opener != self.id);
         self.has_landed() && (has_sharers || self.remote_products().next().is_some())
     }
 
     /// Refuses what must wait until the job's review and landing are over.
-    pub fn check_is_not_finishing(&self) -> Result<()> {
+    pub fn check_no_review_or_landing_is_left(&self) -> Result<()> {
         if self.has_ended() || (self.input.onto.is_none() && self.input.reviewer.is_none()) {
             return Ok(());
         }
@@ -157,7 +167,7 @@ impl Job {
 
     fn return_conflicts(&mut self, files: Vec<String>, now: Timestamp) {
         self.output.evidence.clear();
-        if self.try_use_return() {
+        if self.try_use_rework() {
             return self.send_back(Rework::Conflicts);
         }
         let message = format!("it conflicts with its branch in {}; resume it to resolve that", listed(files));
@@ -168,7 +178,7 @@ impl Job {
         let may_repair = self.input.check_plan.as_ref().is_some_and(|plan| plan.repairs > 0);
         match self.verdict() {
             Verdict::Verified => {}
-            Verdict::Refuted if may_repair && self.try_use_return() => {
+            Verdict::Refuted if may_repair && self.try_use_rework() => {
                 self.send_back(Rework::FailsOnBranch);
                 self.run.retries.repairs += 1;
             }
@@ -179,7 +189,8 @@ impl Job {
         }
     }
 
-    fn try_use_return(&mut self) -> bool {
-        self.can_rework() && super::lifecycle::try_use_retry(&mut self.run.landing.returns, limits::RETURNS)
+    fn try_use_rework(&mut self) -> bool {
+        self.can_rework()
+            && super::lifecycle::try_use_retry(&mut self.run.landing.reworks, limits::LANDING_REWORKS)
     }
 }

@@ -295,6 +295,8 @@ impl Job {
         let has_own_files = self.input.reviewed.is_none();
         if has_own_files && (end.capture.is_some() || summary.progress == Progress::Underway) {
             let capture = end.capture.clone();
+            self.output.is_evidence_stale |=
+                end.ending != Ending::Answered && self.verdict() == Verdict::Verified;
             match &mut self.worktree {
                 Some(worktree) => worktree.capture = capture,
                 None => {

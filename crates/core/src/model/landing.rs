@@ -57,7 +57,7 @@ pub struct LandingProgress {
     /// Whether the job was cancelled while that move was pending.
     pub is_canceled: bool,
     /// How often the work has gone back to its author, since the branch had moved.
-    pub returns: u32,
+    pub reworks: u32,
 }
 
 /// One thing that a branch's merge queue has done for a job, or is about to do.
@@ -82,6 +82,14 @@ impl BranchTip {
     /// The move that puts `commit` on this tip.
     pub fn move_to(&self, commit: String) -> BranchMove {
         BranchMove { from: self.exists.then(|| self.base.commit.clone()), to: commit }
+    }
+
+    /// Refuses a branch that is gone. Beginning it again at its old start would lose what had landed there.
+    pub fn check_exists(&self) -> Result<(), Error> {
+        let Some(branch) = self.base.branch.as_ref().filter(|_| !self.exists) else { return Ok(()) };
+        Err(Error::WrongState(format!(
+            "the branch `{branch}` has been deleted; if you have merged it, make it again with `git branch {branch}`"
+        )))
     }
 
     /// Refuses a branch that is checked out, since its files there would not follow.

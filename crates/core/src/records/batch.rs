@@ -9,7 +9,7 @@ use super::{IndexEntry, Records, Result, VERSION, damage::none_if_damaged, decod
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
     job::{TextHead, TextKind},
-    model::{Account, Environment, Notice, QuotaReading},
+    model::{Account, Environment, Notice, QuotaReading, Vars},
     rules::{DailyStats, Thread, thread::allows_account_of},
 };
 
@@ -66,9 +66,9 @@ impl Batch {
     }
 
     /// The environment in which the supervisor runs git for a job.
-    pub fn git_environment(&self, job: &Job) -> Result<Environment> {
+    pub fn git_vars(&self, job: &Job) -> Result<Vars> {
         let id = job.input().git_environment_id.as_ref().unwrap_or(&job.spec().environment_id);
-        self.require(environment_key(id))
+        Ok(self.require::<Environment>(environment_key(id))?.vars)
     }
 
     /// Counts a job that has ended. This reads and then writes, so a lane's totals can be in one batch at a time.

@@ -5,7 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::{Records, Result, keys::*};
-use crate::{Job, JobId, LaneId, model::Spending, rules::after};
+use crate::{
+    Authority, Job, JobId, LaneId,
+    model::{PlanTask, Spending, task_key},
+    rules::after,
+};
 
 impl Records {
     /// The jobs that follow up `job`, or replace it, oldest first.
@@ -19,16 +23,43 @@ impl Records {
         Ok(job.needs_person() && !after::is_about_to_go_on(job, find, |id| self.successors(id))?)
     }
 
-    /// The jobs that unfinished ones start after, with all that could stand in for those.
-    pub fn awaited_ids(&self) -> Result<BTreeSet<JobId>> {
-        let mut unread: Vec<_> = self.live(None)?.iter().flat_map(|job| job.input().after.clone()).collect();
-        let mut awaited = BTreeSet::new();
+    /// The jobs that unfinished ones need on record: those that they start after, with all that could stand in for
+    /// those, and those of their plans and budgets.
+    pub fn needed_ids(&self) -> Result<BTreeSet<JobId>> {
+        let (live, mut needed) = (self.live(None)?, BTreeSet::new());
+        let mut unread: Vec<_> = live.iter().flat_map(|job| job.input().after.clone()).collect();
+        for plan in live.iter().filter_map(|job| Some(&job.input().plan.as_ref()?.id)).unique() {
+            unread.extend(self.plan_ids(plan)?);
+        }
+        for budget in live.iter().flat_map(|job| &job.input().budgets).map(|budget| &budget.id).unique() {
+            unread.extend(self.spendings(budget)?.into_keys());
+        }
         while let Some(id) = unread.pop() {
-            if awaited.insert(id) {
+            if needed.insert(id) {
                 unread.extend(self.successors(id)?);
             }
         }
-        Ok(awaited)
+        Ok(needed)
+    }
+
+    /// `job`, or else the nearest job that it follows up which could write.
+    pub fn last_writer(&self, job: &Job) -> Result<Job> {
+        let mut earlier = job.clone();
+        while earlier.input().authority == Authority::ReadOnly {
+            let Some(parent) = self.jobs_by_id(earlier.input().parent)?.pop() else { return Ok(job.clone()) };
+            earlier = parent;
+        }
+        Ok(earlier)
+    }
+
+    /// The job that a later run of the plan has made for the `task` of `job`, unless that has failed too.
+    pub fn replacement(&self, job: &Job, task: &PlanTask) -> Result<Option<JobId>> {
+        let later = self.jobs_by_id(self.plan_ids(&task.id)?.into_iter().filter(|id| *id > job.id))?;
+        let is_same_task =
+            |it: &&Job| it.input().plan.as_ref().is_some_and(|it| task_key(&it.name) == task_key(&task.name));
+        let mut since_replaced =
+            later.iter().filter(is_same_task).skip_while(|it| it.input().replaces.is_none());
+        Ok(since_replaced.find(|it| !it.has_ended() || it.has_succeeded()).map(|it| it.id))
     }
 
     /// The jobs of the plan with this fingerprint, oldest first.

@@ -87,8 +87,8 @@ fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result
     Ok(base.join(named).components().collect())
 }
 
-/// The budgets of the job of `task`. A follow-up counts towards its `parent`'s. They hold it too unless a person asks
-/// for it, whose word is a yes.
+/// The budgets of the job of `task`. A follow-up counts towards its `parent`'s. They hold it too if a model asks for
+/// it. A person who asks for it has agreed to its cost.
 fn budgets(task: &Task, request: &str, caller: &Caller, parent: Option<&Job>) -> Vec<Budget> {
     let inherit = |budget: &Budget| match caller {
         Caller::Model(_) => budget.clone(),
@@ -195,7 +195,7 @@ impl Admission {
     /// Has the job go on in the worktree of `sharer`, and behind it.
     pub fn share_worktree(&mut self, sharer: &Job) {
         self.input.side_queue.clone_from(&sharer.input().side_queue);
-        self.input.has_late_base = sharer.input().has_late_base && sharer.has_ended();
+        self.input.has_late_base = sharer.input().has_late_base;
         self.isolation = sharer.worktree().map(|worktree| Isolation::Shared(worktree.clone().into()));
     }
 

@@ -1,6 +1,9 @@
 //! One lane's unfinished jobs: which goes next, and which have changed since the last commit.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use crate::{
     Job, JobId, Status, Timestamp,
@@ -17,6 +20,8 @@ pub struct Queue {
     /// The stored status of each job that has changed. A new job has none.
     changed: BTreeMap<JobId, Option<Status>>,
     running: Option<JobId>,
+    /// The jobs whose work is still to be reviewed or landed.
+    finishing: BTreeSet<JobId>,
     is_attached: bool,
     /// The jobs that were found to need a person, each with the time that might change that.
     parked: BTreeMap<JobId, Option<Timestamp>>,
@@ -54,7 +59,13 @@ impl Queue {
     /// A queue of jobs that are already stored.
     pub fn restore(jobs: Vec<Job>) -> Self {
         let running = jobs.iter().find_map(Job::running).map(|attempt| attempt.job);
-        Self { jobs: jobs.into_iter().map(|job| (job.id, job)).collect(), running, ..Self::default() }
+        let finishing = jobs.iter().filter(|job| job.is_finishing()).map(|job| job.id).collect();
+        Self {
+            jobs: jobs.into_iter().map(|job| (job.id, job)).collect(),
+            running,
+            finishing,
+            ..Self::default()
+        }
     }
 
     /// Adds a new job.
@@ -95,12 +106,18 @@ impl Queue {
         self.get(self.running?)
     }
 
+    /// The job whose work is being reviewed or landed, unless that needs a person.
+    pub fn finishing(&self) -> Option<&Job> {
+        self.finishing.iter().filter_map(|id| self.get(*id)).find(|job| !job.needs_person())
+    }
+
     /// Applies a transition to a job, if it is here.
     pub fn edit<T>(&mut self, id: JobId, transition: impl FnOnce(&mut Job) -> T) -> Option<T> {
         let job = self.jobs.get_mut(&id)?;
         self.changed.entry(id).or_insert(Some(job.status()));
         self.parked.remove(&id);
         let result = transition(job);
+        _ = if job.is_finishing() { self.finishing.insert(id) } else { self.finishing.remove(&id) };
         if job.running().is_some() {
             self.running = Some(id);
         } else if self.running == Some(id) {
@@ -132,15 +149,14 @@ impl Queue {
     ) -> Result<NextStart, E> {
         let (mut next, mut aside) = (NextStart::default(), BTreeMap::new());
         next.wake_at = self.is_attached.then(|| now + ATTACH_POLL);
-        let mut is_taken = self.running.is_some() || self.is_attached;
+        // Another job could change the files that are being judged.
+        let mut is_taken = self.running.is_some() || self.is_attached || self.finishing().is_some();
         for job in self.jobs.values_mut() {
             // Whether the job's parent needs a person, if that has been set aside.
             let behind = job.input().parent.and_then(|parent| aside.get(&parent).copied());
             next.awaits_job |= job.waits_for().is_some();
             next.landing.extend(job.is_landing().then_some(job.id));
             if job.is_finishing() && !job.needs_person() {
-                // The next job could change the files that are being judged.
-                is_taken = true;
                 continue;
             }
             if job.is_finishing() || matches!(job.state(), State::AwaitsJob { .. }) {
