@@ -48,6 +48,7 @@ mod first_steps;
 mod guards;
 mod jobs;
 mod mcp;
+mod night;
 mod projects;
 mod questions;
 mod quota;

@@ -16,18 +16,26 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, eventually};
+use crate::{
+    night,
+    sandbox::{Sandbox, eventually},
+};
 
 /// Below and above the limits of a record, of a value in sled, and of a page in sled.
 const SIZES: [usize; 6] = [10, 3000, 30_000, 40_000, 300_000, 4_200_000];
 
-/// A file system on a sandbox's home.
+/// A file system in a sandbox, on its home unless another place is named.
 struct Mount(PathBuf);
 
 impl Mount {
     fn new(sandbox: &Sandbox, options: &[&str], source: &Path) -> Self {
-        run(Command::new("mount").args(options).arg(source).arg(sandbox.path("home")));
-        Self(sandbox.path("home"))
+        Self::at(sandbox, "home", options, source)
+    }
+
+    fn at(sandbox: &Sandbox, name: &str, options: &[&str], source: &Path) -> Self {
+        fs::create_dir_all(sandbox.path(name)).unwrap();
+        run(Command::new("mount").args(options).arg(source).arg(sandbox.path(name)));
+        Self(sandbox.path(name))
     }
 }
 
@@ -92,6 +100,46 @@ fn a_power_cut_loses_no_acknowledged_job_or_result() {
         );
         sandbox.kill_everything();
     }
+}
+
+#[test]
+#[ignore = "needs root: run scripts/power-cut"]
+fn each_task_of_a_plan_lands_once_through_power_cuts() {
+    let sandbox = Sandbox::new();
+    let mut image = sandbox.path("disk-0.img");
+    fs::File::create(&image).unwrap().set_len(1 << 29).unwrap();
+    run(Command::new("mkfs.ext4").arg("-q").arg(&image));
+    // The store, the worktrees and the repository are all on the disk. A worker's threads are its vendor's business.
+    let mount_all = |image: &Path| {
+        let disk = Mount::at(&sandbox, "disk", &["-o", "loop,commit=600"], image);
+        let bind = |name| {
+            fs::create_dir_all(disk.0.join(name)).unwrap();
+            Mount::at(&sandbox, name, &["--bind"], &disk.0.join(name))
+        };
+        (["home", "user", "project"].map(bind), disk)
+    };
+    let mut mounts = mount_all(&image);
+    sandbox.configure(json!({}));
+    night::set_up(&sandbox);
+    run(Command::new("sync").arg("-f").arg(sandbox.path("home")));
+
+    let plan = night::write_plan(&sandbox, "night");
+    let count = |name: &str| fs::read_dir(sandbox.path(name)).unwrap().count();
+    let commits = || sandbox.git(&["rev-list", "--branches"]).lines().count();
+    // The first cut comes as the workers start, and each of the others after one more commit.
+    for cut in 1..=6 {
+        sandbox.text(&["plan", "--detach", &plan]);
+        eventually("the moment of the cut", || (count("threads") > 5 && commits() >= cut).then_some(()));
+        sandbox.kill_everything();
+        let copy = sandbox.path(&format!("disk-{cut}.img"));
+        run(Command::new("cp").arg("--sparse=always").arg(&image).arg(&copy));
+        drop(mounts);
+        fs::remove_file(std::mem::replace(&mut image, copy)).unwrap();
+        mounts = mount_all(&image);
+    }
+    night::see_through(&sandbox, &plan);
+    night::assert_landed(&sandbox, "night");
+    sandbox.kill_everything();
 }
 
 /// Runs jobs on two lanes, and kills everything right after the `cut_after`th acknowledgement. Gives each

@@ -41,6 +41,7 @@ mod landing;
 mod logging;
 mod mcp;
 mod mistakes;
+mod night;
 mod notify;
 mod opinions;
 mod plan;
