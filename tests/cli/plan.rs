@@ -65,7 +65,7 @@ fn tasks_are_reviewed_and_land_in_their_order() {
     let (summary, progress) =
         (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success() && summary.contains("2 of 2 tasks succeeded."), "{output:?}");
-    assert_eq!(sandbox.git(&["log", "--format=%s", "main..night"]), "Describe it\nParse it\n");
+    assert_eq!(sandbox.git(&["log", "--format=%s", "main..night"]), "docs: Describe it\nparser: Parse it\n");
     assert_eq!(sandbox.git(&["show", "night:docs"]), "weeks\n");
     for line in
         ["ext-1 parser: in review by ext-3", "ext-1 parser: landed on night as", "ext-2 docs: started"]

@@ -13,6 +13,7 @@ mod children;
 mod examples;
 mod homes;
 mod jobs;
+mod plans;
 mod processes;
 mod rig;
 mod settings;

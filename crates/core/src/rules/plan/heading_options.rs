@@ -60,9 +60,10 @@ pub(super) fn split(mut body: &[Line], found: &mut Findings) -> (Vec<Entry>, Str
 pub(super) fn shared_text(preamble: &[Line], found: &mut Findings) -> String {
     let advice = "put it between two lines `---` at the very top of the file";
     // Options that stand first, or below a `---` that is not the first line, were meant as front matter.
-    let mut lines = preamble.iter().filter(|line| !line.is_blank() && !is_comment(line));
-    let first = lines.find(|line| line.text.trim().chars().any(|c| !matches!(c, '-' | '+' | '—' | '–')));
-    if let Some((line, key)) = first.and_then(|line| Some((line, stray_key(line)?))) {
+    let is_rule = |line: &Line| line.text.trim().chars().all(|c| matches!(c, '-' | '+' | '—' | '–'));
+    let lines = preamble.iter().filter(|line| !is_rule(line) && !is_comment(line));
+    let mut labeled = lines.take_while(|line| Labeled::of(line).is_some());
+    if let Some((line, key)) = labeled.find_map(|line| Some((line, stray_key(line)?))) {
         found.mistake(line.number, format!("`{key}` is outside the front matter; {advice}"));
     }
     text_of(preamble, advice, found)

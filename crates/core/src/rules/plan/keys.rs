@@ -92,6 +92,9 @@ impl Key {
 
 /// What to say of `word`, which stands where a key does and is none.
 pub(super) fn unknown(word: &str) -> String {
+    if let Some(key) = Key::named(word) {
+        return format!("write `{key}:`, with a colon");
+    }
     let advice = match Key::resembling(word) {
         Some(key) => format!("write `{key}:`"),
         None if matches!(bare(word).as_str(), "detach" | "dryrun" | "json") => {
