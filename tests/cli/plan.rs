@@ -7,7 +7,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, eventually, signal};
+use crate::{
+    host::Host,
+    sandbox::{Sandbox, eventually, signal},
+};
 
 const PLAN: [&str; 2] = ["plan", "../plan.md"];
 const DETACH: [&str; 3] = ["plan", "../plan.md", "--detach"];
@@ -48,10 +51,6 @@ fn until_printed(sandbox: &Sandbox, text: &str) {
 
 fn exit_code(mut plan: Child) -> Option<i32> {
     eventually("the plan's end", || plan.try_wait().unwrap()).code()
-}
-
-fn until_running(sandbox: &Sandbox, job: &str) {
-    eventually("the job's start", || (sandbox.json(&["show", job])["status"] == "running").then_some(()));
 }
 
 #[test]
@@ -218,7 +217,7 @@ fn a_changed_task_is_replaced_unless_it_has_begun() {
     };
     let sandbox = with_plan(&plan("old", "## dropped\nGo.\n"));
     sandbox.text(&DETACH);
-    until_running(&sandbox, "ext-1");
+    sandbox.job_once("ext-1", |job| job["status"] == "running");
     sandbox.write("plan.md", plan("new", ""));
     let again = sandbox.json(&DETACH);
     assert_eq!(column(&again, "/action"), json!(["keep", "replace", "keep"]));
@@ -246,6 +245,54 @@ fn runs_at_the_same_time_make_each_task_once() {
     assert_eq!(job_count(&sandbox), 2);
     open_gate(&sandbox);
     assert!(sandbox.text(&PLAN).contains("2 of 2 tasks succeeded."));
+}
+
+#[test]
+fn a_request_that_is_sent_again_does_not_retry_the_job_that_it_made() {
+    let sandbox = with_plan("## a\n$ exit 1\n");
+    let submit = |id: &str| {
+        sandbox.text(&["daemon", "start"]);
+        let mut host =
+            Host::attach(&sandbox.path("home"), "s", &sandbox.path("project"), &sandbox.env).unwrap();
+        let request = json!({ "method": "submitPlan", "params": { "file": "../plan.md" }, "requestId": id });
+        column(&host.request(request).unwrap(), "/job/id")
+    };
+    assert_eq!(submit("one"), json!(["ext-1"]));
+    sandbox.stderr(&["wait", "ext-1"], 1);
+    signal(sandbox.daemon().unwrap(), "KILL");
+    assert_eq!([submit("one"), submit("two")], [json!(["ext-1"]), json!(["ext-2"])]);
+}
+
+#[test]
+fn replacing_a_plans_last_job_is_not_told_of_as_its_end() {
+    let sandbox = with_plan("## a\nOld.\n");
+    sandbox.configure(json!({ "notify": { "command": "cat >>notices" } }));
+    sandbox.detach("a", AT_GATE);
+    sandbox.text(&DETACH);
+    sandbox.write("plan.md", "## a\nNew.\n");
+    assert_eq!(column(&sandbox.json(&DETACH), "/action"), json!(["replace"]));
+    open_gate(&sandbox);
+    let first_end = eventually("the plan's notice", || {
+        let notices = sandbox.read("home/notices");
+        notices.lines().flat_map(serde_json::from_str::<Value>).find(|notice| notice["counts"].is_object())
+    });
+    assert_eq!(first_end["counts"]["succeeded"], 1, "{first_end}");
+}
+
+#[test]
+fn the_ladder_routes_the_tasks_that_name_no_lane() {
+    let tasks = "## easy\nGo.\n## hard\nafter: easy\ndifficulty: 9\nGo.\n## fixed\nlane: b\nGo.\n";
+    let sandbox = with_plan(&format!("---\ndifficulty: 2\n---\n{tasks}"));
+    let stderr = sandbox.stderr(&PLAN, 2);
+    assert!(stderr.contains("\n  line 2: ") && stderr.contains("\n  line 8: "), "{stderr}");
+    for (tier, ceiling) in [("big", "10"), ("small", "4")] {
+        sandbox.text(&["ladder", "add", tier, "--worker", "stand-in", "--model", tier, "--ceiling", ceiling]);
+    }
+    let plan = sandbox.json(&PLAN);
+    assert_eq!(
+        [&column(&plan, "/job/tier"), &plan["succeeded"]],
+        [&json!(["small", "big", null]), &json!(true)]
+    );
 }
 
 #[test]

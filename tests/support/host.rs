@@ -46,7 +46,8 @@ impl Host {
         self.request(json!({ "method": method, "params": params }))
     }
 
-    fn request(&mut self, mut request: Value) -> io::Result<Value> {
+    /// The result of a request that is written out whole, which must not be refused.
+    pub fn request(&mut self, mut request: Value) -> io::Result<Value> {
         self.last_id += 1;
         request["id"] = self.last_id.into();
         self.send(&request)?;

@@ -24,11 +24,11 @@ use ractor::ActorRef;
 
 use crate::{
     lane::{JobFactory, Submission},
-    shared::{Ids, ProductStates, Secrets},
+    shared::{Ids, PlanRuns, ProductStates, Secrets},
     tree::registry::{RegistryHandle, Reply, SupervisedActor},
 };
 
-needs! { records: Records, clock: Arc<dyn Clock>, ids: Arc<Ids>, files: Arc<dyn Files>, products: Arc<ProductStates>, secrets: Arc<Secrets> }
+needs! { records: Records, clock: Arc<dyn Clock>, ids: Arc<Ids>, files: Arc<dyn Files>, products: Arc<ProductStates>, secrets: Arc<Secrets>, plan_runs: Arc<PlanRuns> }
 
 pub(crate) struct SharedRecordsActor(Arc<Needs>);
 
@@ -196,6 +196,7 @@ impl Needs {
                 SharedRecordUpdate::PlanNeeds(task, need, notice) => {
                     batch.put_plan_need(&task, &need, *notice)?
                 }
+                SharedRecordUpdate::PlanJobStopped(task) if self.plan_runs.is_replacing(&task.id) => {}
                 SharedRecordUpdate::PlanJobStopped(task) => {
                     batch.put_plan_end_if_due(&task, self.ids.next_seq(), self.clock.now())?;
                 }

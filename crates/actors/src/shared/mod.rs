@@ -11,6 +11,7 @@ mod hosts;
 mod ids;
 mod limits;
 mod plan_news;
+mod plan_runs;
 mod products;
 mod secrets;
 mod wakeups;
@@ -29,7 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
     budgets::*, checkout_claims::*, commit_signal::*, config::*, directory_resolver::*, hosts::*, ids::*,
-    limits::*, plan_news::*, products::*, secrets::*, wakeups::*, watchers::*,
+    limits::*, plan_news::*, plan_runs::*, products::*, secrets::*, wakeups::*, watchers::*,
 };
 use crate::{
     Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
@@ -59,8 +60,7 @@ pub(crate) struct Shared {
     pub secrets: Arc<Secrets>,
     pub wakeups: Arc<Wakeups>,
     pub watchers: Arc<JobWatchers>,
-    /// Held by a run of a plan's file, from reading its earlier jobs until its new ones are stored.
-    pub plan_lock: tokio::sync::Mutex<()>,
+    pub plan_runs: Arc<PlanRuns>,
     /// Who has, or waits for, a worker of each product.
     pub worker_limits: Arc<ConcurrencyLimits>,
     /// Which children of each parent run, or wait to.
@@ -108,7 +108,7 @@ impl Shared {
             products: ProductStates::new(products, records.clone(), Arc::clone(&clock)).into(),
             secrets: secrets.into(),
             watchers: JobWatchers::new(RecentPlanNews::new(Arc::clone(&clock))).into(),
-            plan_lock: tokio::sync::Mutex::default(),
+            plan_runs: Arc::default(),
             worker_limits: Arc::default(),
             child_limits: Arc::default(),
             checkout_claims: CheckoutClaims::default(),

@@ -43,16 +43,40 @@ pub fn is_about_to_go_on<E>(
 ) -> Result<bool, E> {
     let mut job = job.clone();
     for _ in 0..LINKS_FOLLOWED {
-        let awaited = match (job.state(), job.awaited_jobs()) {
-            (State::InReview { job: review, .. }, _) => {
-                return Ok(find(*review)?.is_none_or(|it| !it.needs_person()));
-            }
-            (State::AwaitsJob { .. }, [first, ..]) => *first,
-            _ => break,
+        let cause = match wait_cause(&job, &mut find, &mut successors)? {
+            WaitCause::Own => break,
+            WaitCause::Job(cause) => cause,
+            WaitCause::Gone => return Ok(true),
         };
-        let Standing::Stuck(cause) = standing(awaited, &mut find, &mut successors)? else { return Ok(true) };
         let Some(cause) = find(cause)? else { break };
         job = cause;
     }
     Ok(false)
+}
+
+/// Why a job whose record says that it needs a person does.
+pub(super) enum WaitCause {
+    /// The job waits for no other.
+    Own,
+    /// The job waits for this one, which has failed or needs a person.
+    Job(JobId),
+    /// What the job waited for has changed, and its lane has yet to hear of that.
+    Gone,
+}
+
+pub(super) fn wait_cause<E>(
+    job: &Job,
+    mut find: impl FnMut(JobId) -> Result<Option<Job>, E>,
+    successors: impl FnMut(JobId) -> Result<Vec<JobId>, E>,
+) -> Result<WaitCause, E> {
+    Ok(match (job.state(), job.awaited_jobs()) {
+        (State::InReview { job: review, .. }, _) => {
+            find(*review)?.filter(Job::needs_person).map_or(WaitCause::Gone, |it| WaitCause::Job(it.id))
+        }
+        (State::AwaitsJob { .. }, [first, ..]) => match standing(*first, find, successors)? {
+            Standing::Stuck(cause) => WaitCause::Job(cause),
+            _ => WaitCause::Gone,
+        },
+        _ => WaitCause::Own,
+    })
 }

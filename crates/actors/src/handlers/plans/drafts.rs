@@ -9,9 +9,10 @@ use std::{
 use laneway_core::{
     Error, ErrorKind, JobId, Result,
     base::{PlanError, PlanMistake, limits},
-    model::{Budget, Config, Onto, PlanTask, Snapshot, Task, worktree::no_checkout},
+    model::{Budget, Config, Lane, Onto, PlanTask, Snapshot, Task, worktree::no_checkout},
     prompt::Attachments,
     rules::{
+        admission::has_worktree,
         plan::{self, Key, PlannedTask, Prerequisite, SHARED_TEXT_TITLE, Value, rerun, rerun::Decision},
         target,
     },
@@ -110,7 +111,10 @@ impl<'a> Drafter<'a> {
                 is_sound &= self.look_up_once(key, value).await?;
             }
         }
-        let branch = self.branch(planned).await?;
+        let branch = match self.local_directory(planned)? {
+            Some(directory) => self.branch(planned, directory).await?,
+            None => None,
+        };
         if !is_sound {
             return Ok(None);
         }
@@ -193,12 +197,29 @@ impl<'a> Drafter<'a> {
         call.read_attachments(&task, config.inline).await.map(drop)
     }
 
-    /// The branch of `planned` with its tip, if it has one that can be landed on.
-    async fn branch(&mut self, planned: &'a PlannedTask) -> Result<Option<(Onto, Snapshot)>> {
+    /// The real path of the directory of `planned`, unless that is missing or on another machine.
+    fn local_directory(&mut self, planned: &PlannedTask) -> Result<Option<PathBuf>> {
+        let (task, origin) = (&planned.task, &self.call.origin);
+        let is_remote = |lane: &Lane| lane.product.machine().is_some();
+        let may_be_remote = match &task.lane {
+            Some(name) => self.config.find_lane(name).is_ok_and(is_remote),
+            None => self.config.lanes.iter().any(is_remote),
+        };
+        let Some(cwd) = task.cwd.as_ref().filter(|_| !may_be_remote || has_worktree(task, None)) else {
+            return Ok(None);
+        };
+        let found = self.call.shared.directories.find(origin, cwd, &origin.cwd);
+        self.blame(planned.line_of(Key::Cwd), found)
+    }
+
+    /// The branch of `planned` in `directory` with its tip, if it has one that can be landed on.
+    async fn branch(
+        &mut self,
+        planned: &'a PlannedTask,
+        directory: PathBuf,
+    ) -> Result<Option<(Onto, Snapshot)>> {
         let (directories, origin) = (&self.call.shared.directories, &self.call.origin);
-        let Task { onto: Some(name), cwd: Some(cwd), .. } = &planned.task else { return Ok(None) };
-        let found = directories.find(origin, cwd, &origin.cwd);
-        let Some(directory) = self.blame(planned.line_of(Key::Cwd), found)? else { return Ok(None) };
+        let Some(name) = &planned.task.onto else { return Ok(None) };
         let key = (directory, name.as_str());
         let found = match self.branches.get(&key) {
             Some(known) => known.clone(),

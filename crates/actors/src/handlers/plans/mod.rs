@@ -69,8 +69,9 @@ impl Call {
     }
 
     async fn run_plan(&self, run: &PlanRun, is_dry: bool) -> Result<PlanView> {
-        let Shared { records, clock, plan_lock, .. } = &*self.shared;
-        let (running, mut budget_id) = (plan_lock.lock().await, None);
+        let Shared { records, clock, plan_runs, .. } = &*self.shared;
+        let (running, mut budget_id) = (plan_runs.lock.lock().await, None);
+        let mut replacing = None;
         // A job that begins just as it is to be replaced is kept, which takes another round.
         let (mut view, jobs, decisions) = loop {
             let history = History::new(records.jobs_by_id(records.plan_ids(&run.id)?)?);
@@ -84,12 +85,15 @@ impl Call {
                 return Ok(view);
             }
             self.open_worktrees(&mut jobs).await?;
+            if !jobs.is_empty() {
+                replacing.get_or_insert_with(|| plan_runs.begin_replacing(&run.id));
+            }
             if self.cancel_replaced(&decisions).await? {
                 break (view, jobs, decisions);
             }
         };
         let stored = self.store_plan(jobs).await?;
-        drop(running);
+        drop((replacing, running));
         self.wake_queues(&stored).await;
 
         let with_new_job = view.tasks.iter_mut().zip(decisions).filter(|(_, it)| it.action.makes_job());

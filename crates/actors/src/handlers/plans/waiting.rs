@@ -74,7 +74,7 @@ impl Call {
 
     /// The standing of each of `jobs`, once none goes on by itself.
     async fn until_settled(&self, jobs: &[JobId]) -> Result<Vec<Standing>> {
-        let Shared { records, lanes, watchers, plan_lock, .. } = &*self.shared;
+        let Shared { records, lanes, watchers, plan_runs, .. } = &*self.shared;
         loop {
             for job in jobs {
                 while let Standing::Pending(job) = self.standing(*job)? {
@@ -84,9 +84,10 @@ impl Call {
             // The job that has just ended may have shown that a product is back, for which others are parked.
             lanes.wake_parked().await;
             // Another run of the file may have cancelled jobs that it has yet to replace.
-            let no_run = plan_lock.lock().await;
+            let no_run = plan_runs.lock.lock().await;
             let standings = jobs.iter().map(|job| self.standing(*job)).collect::<Result<Vec<_>, _>>()?;
-            let going = job_that_goes_on(&standings, |id| records.batch().job(id), |id| self.standing(id))?;
+            let going =
+                job_that_goes_on(&standings, |id| records.batch().job(id), |id| records.successors(id))?;
             drop(no_run);
             let Some(going) = going else { return Ok(standings) };
             let mut watch = watchers.watch(going);

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use crate::{
     Job, JobId,
-    job::{Standing, State},
+    job::Standing,
+    rules::after::{WaitCause, wait_cause},
 };
 
 /// A job among those of `tasks`, or among those that they wait for, that goes on with no person's help. A job that is
@@ -12,7 +13,7 @@ use crate::{
 pub fn job_that_goes_on<E>(
     tasks: &[Standing],
     mut find: impl FnMut(JobId) -> Result<Option<Job>, E>,
-    mut standing: impl FnMut(JobId) -> Result<Standing, E>,
+    mut successors: impl FnMut(JobId) -> Result<Vec<JobId>, E>,
 ) -> Result<Option<JobId>, E> {
     let (mut unread, mut seen) = (Vec::new(), HashSet::new());
     for task in tasks {
@@ -27,18 +28,13 @@ pub fn job_that_goes_on<E>(
             continue;
         }
         let Some(job) = find(id)?.filter(|job| job.has_succeeded() || !job.has_ended()) else { continue };
-        let stuck_on = match (job.state(), job.awaited_jobs().first(), job.waits_for()) {
-            _ if !job.needs_person() => None,
-            (State::AwaitsJob { .. }, Some(first), _) => match standing(*first)? {
-                Standing::Stuck(other) => Some(other),
-                _ => None,
-            },
-            (.., Some(other)) => find(other)?.filter(Job::needs_person).map(|other| other.id),
-            (.., None) => continue,
-        };
-        match stuck_on {
-            Some(other) => unread.push(other),
-            None => return Ok(Some(id)),
+        if !job.needs_person() {
+            return Ok(Some(id));
+        }
+        match wait_cause(&job, &mut find, &mut successors)? {
+            WaitCause::Own => {}
+            WaitCause::Job(cause) => unread.push(cause),
+            WaitCause::Gone => return Ok(Some(id)),
         }
     }
     Ok(None)
