@@ -19,6 +19,7 @@ for_both!(
     the_owner_answers_from_its_inbox_and_the_worker_stays_warm,
     an_answer_arrives_across_a_kill_of_the_daemon_and_the_token_is_kept_nowhere,
     a_worker_that_loads_laneway_itself_cannot_delegate,
+    a_plan_shows_a_question_with_the_command_that_answers_it,
 );
 
 #[track_caller]
@@ -61,6 +62,21 @@ fn the_owner_answers_from_its_inbox_and_the_worker_stays_warm(product: Product) 
     wait_for_question(&rig, resumed.trim());
     rig.text(&["answer", resumed.trim(), "Port 7070."]);
     assert_mentions(answer(&rig.wait(resumed.trim())), "Port 7070.");
+}
+
+fn a_plan_shows_a_question_with_the_command_that_answers_it(product: Product) {
+    let rig = Rig::new(product);
+    rig.write("plan.md", format!("## port\nlane: {product}\n\nFind out. {ASK}\n"));
+    let progress = fs::File::create(rig.path("progress")).unwrap();
+    let mut plan =
+        rig.command(&["plan", "../plan.md"]).stdout(Stdio::null()).stderr(progress).spawn().unwrap();
+    eventually("the question", || rig.read("progress").contains("laneway answer ext-1 TEXT").then_some(()));
+    rig.text(&["answer", "ext-1", "Port 8080."]);
+    assert!(eventually("the plan's end", || plan.try_wait().unwrap()).success());
+    let progress = rig.read("progress");
+    for line in ["ext-1 port: started", "ext-1 port: asks: Which port?\n", "ext-1 port: succeeded"] {
+        assert_eq!(progress.matches(line).count(), 1, "{progress}");
+    }
 }
 
 fn an_answer_arrives_across_a_kill_of_the_daemon_and_the_token_is_kept_nowhere(product: Product) {

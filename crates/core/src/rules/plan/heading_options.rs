@@ -21,7 +21,9 @@ struct Labeled<'a> {
 /// The options at the start of a section's `body`, and the text after them.
 pub(super) fn split(mut body: &[Line], found: &mut Findings) -> (Vec<Entry>, String) {
     let (mut entries, mut is_after_blank) = (Vec::new(), false);
-    while let [line, rest @ ..] = body {
+    while let [line, rest @ ..] = body
+        && !found.is_full()
+    {
         let mut length = 1;
         match Labeled::of(line) {
             None if line.is_blank() => is_after_blank = true,

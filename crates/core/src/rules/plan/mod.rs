@@ -129,6 +129,11 @@ impl PlannedTask {
 }
 
 impl Findings {
+    /// Whether no more mistakes would be reported, so that looking for them only takes time.
+    fn is_full(&self) -> bool {
+        self.mistakes.len() >= limits::PLAN_MISTAKES
+    }
+
     fn mistake(&mut self, line: usize, message: impl Into<String>) {
         self.mistakes.push(PlanMistake { line, message: message.into() });
     }
