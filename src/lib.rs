@@ -41,6 +41,9 @@ pub mod job {
     pub use laneway_core::model::{CheckName, Evidence};
     pub use laneway_core::model::{Consent, ModelOptions, Usage, WorktreeState};
     pub use laneway_core::model::{WorkerQuestion, WorkerReport};
+    pub use laneway_core::view::{
+        BudgetView, JobRow, JobState, JobsProgress, Listing, Need, StatusView, TotalSpending,
+    };
     pub use laneway_core::view::{Filter, WorktreeView as Worktree};
     pub use laneway_core::{AttemptId, Authority, Entry, Timestamp, api::ClosedWorktree, ports::LogPage};
 }

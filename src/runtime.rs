@@ -8,7 +8,7 @@ use laneway_adapters::store::SledStore;
 use laneway_core::model::Origin;
 use tokio_util::sync::CancellationToken;
 
-use crate::job::{ClosedWorktree, Consent, Entry, Filter};
+use crate::job::{ClosedWorktree, Consent, Entry, Filter, StatusView, Timestamp};
 use crate::lanes::{DailyStats, Lane, Quota};
 use crate::op::{self, Handler, Pruned};
 use crate::plan::Plan;
@@ -180,6 +180,9 @@ calls! { Runtime:
     undo(job: JobId) -> Job = op::Undo { job };
     /// Deletes a job's worktree with all that is in it.
     discard(job: JobId) -> ClosedWorktree = op::Discard { job };
+    /// What needs a person, what runs, what has ended `since` then, the open worktrees and what was spent, with at
+    /// most `limit` entries in each list.
+    status(since: Timestamp, limit: usize) -> StatusView = op::GetStatus { since, limit, seen: None };
     /// The lanes, with their state.
     lanes() -> Vec<Lane> = op::ListLanes {};
     /// Reads every record, and gives what is wrong with the store.

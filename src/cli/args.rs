@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
 use laneway_core::{
-    Authority, Error, JobId, LaneId, Result, Status,
+    Authority, Error, JobId, Result,
     base::time::{BadMoment, parse_moment},
     base::{encoding, limits},
     model::NetworkHost,
@@ -17,6 +17,8 @@ use laneway_core::{
 use super::{
     ladder::LadderCommand,
     run::{Resume, Run},
+    selection::{FilterOptions, Selection},
+    status::StatusOptions,
 };
 
 /// Hands long tasks to coding agents, and makes sure that they come back.
@@ -28,7 +30,7 @@ use super::{
 )]
 pub(super) struct Args {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -44,24 +46,23 @@ pub(super) enum Command {
     Plan(super::plan::Plan),
     /// Open a job's thread in its product's own terminal program. The lane waits until you quit
     Attach { job: JobId },
+    /// Show what needs you, what runs, what has ended, the open worktrees and what was spent
+    Status(StatusOptions),
     /// List jobs, newest first
     Jobs {
-        /// List only this lane's jobs
-        #[arg(long)]
-        lane: Option<LaneId>,
-        /// List only the jobs with this status
-        #[arg(long)]
-        status: Option<Status>,
+        #[command(flatten)]
+        filter: FilterOptions,
         /// List at most this many jobs
         #[arg(long, default_value_t = 25, value_parser = clap::value_parser!(u32).range(1..))]
         limit: u32,
     },
     /// Show a job
     Show { job: JobId },
-    /// Wait until a job ends or needs a person, and print its answer
+    /// Wait until jobs end or need a person, and print their answers
     Wait {
-        job: JobId,
-        /// Also return, with exit code 1, when the job's worker asks a question
+        #[command(flatten)]
+        jobs: Selection,
+        /// Also return, with exit code 1, when a job's worker asks a question
         #[arg(long)]
         question: bool,
     },
@@ -79,17 +80,15 @@ pub(super) enum Command {
         /// The message, or - to read it from stdin
         text: String,
     },
-    /// Cancel a job, and end every process that it started
-    Cancel {
-        #[arg(required_unless_present = "all")]
-        job: Option<JobId>,
-        /// Cancel every unfinished job
-        #[arg(long, conflicts_with = "job")]
-        all: bool,
-    },
-    /// Let a held job go on. Paid credits need --credits
+    /// Cancel jobs, and end every process that they started
+    Cancel(Selection),
+    /// Let held jobs go on. Paid credits need --credits
     Approve {
-        job: JobId,
+        #[command(flatten)]
+        jobs: Selection,
+        /// Allow going on past the budget, to the job's end
+        #[arg(long)]
+        budget: bool,
         /// Allow using the last of the plan
         #[arg(long)]
         quota: bool,
@@ -98,7 +97,12 @@ pub(super) enum Command {
         credits: bool,
     },
     /// Print what a job changed, as a patch
-    Diff { job: JobId },
+    Diff {
+        job: JobId,
+        /// Print only how many lines changed in each file
+        #[arg(long)]
+        stat: bool,
+    },
     /// Run a job's checks again, with no model turn
     Check {
         job: JobId,
@@ -117,8 +121,8 @@ pub(super) enum Command {
     Rebase { job: JobId },
     /// Take back what a job without a worktree changed in the checkout
     Undo { job: JobId },
-    /// Delete a job's worktree
-    Discard { job: JobId },
+    /// Delete the worktrees of jobs
+    Discard(Selection),
     /// List the models of one product, or of every installed one
     Models {
         product: Option<String>,

@@ -15,7 +15,7 @@ use laneway_binding::{
     protocol::{DaemonStatus, Envelope, Hello, Method, OnBehalfOf, PROTOCOL, Status, Stop},
 };
 use laneway_core::{
-    api::{Cancel, CancelAll, CheckStore, GetDamage},
+    api::{Cancel, CheckStore, GetDamage},
     model::{Damage, Vars},
 };
 use serde_json::json;
@@ -30,6 +30,8 @@ const QUICK_CRASH_WINDOW: Duration = Duration::from_secs(1);
 pub(super) struct DaemonClient {
     pub home: Home,
     pub env: Vars,
+    /// Whether its connections leave it to another to have jobs look whether they can start.
+    pub wakes_no_jobs: bool,
     client: Option<Client<Stream>>,
     /// The findings of damage that the command has printed, or `None` until the daemon has been asked for them.
     printed_damage: Option<BTreeSet<String>>,
@@ -60,12 +62,12 @@ fn cannot_reach_daemon(error: io::Error) -> CommandError {
 
 impl DaemonClient {
     pub fn new(home: Home, env: Vars) -> Self {
-        Self { home, env, client: None, printed_damage: None }
+        Self { home, env, wakes_no_jobs: false, client: None, printed_damage: None }
     }
 
     /// Sends a request. After a command's first, it also tells of any damage to the store.
     pub async fn call<M: Method>(&mut self, method: M) -> CommandResult<M::Output> {
-        let answer = self.send(method, None, matches!(M::METHOD, Cancel::METHOD | CancelAll::METHOD)).await;
+        let answer = self.send(method, None, self.wakes_no_jobs || M::METHOD == Cancel::METHOD).await;
         if M::METHOD == CheckStore::METHOD {
             self.printed_damage.get_or_insert_default();
         } else if self.printed_damage.is_none() && matches!(answer, Ok(_) | Err(CommandError::Refused(_))) {

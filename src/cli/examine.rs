@@ -1,16 +1,31 @@
 //! The commands that examine a job's work, or the machine that it is done on.
 
-use std::process::ExitCode;
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
 
 use laneway_core::{JobId, api::*, model::Verdict};
 use serde_json::json;
 
-use super::{Cli, CommandResult, exit_code, render};
+use super::{Cli, CommandResult, exit_code, patch, render, styled};
 
 impl Cli {
     pub(super) async fn diff(mut self, job: JobId) -> CommandResult {
         let diff = self.daemon.call(Diff { job }).await?;
-        self.out.exact_result(&json!({ "id": job, "diff": diff }), |_| diff.clone())?;
+        let result = json!({ "id": job, "diff": diff });
+        if io::stdout().is_terminal() {
+            self.out.styled_result(&result, |_| patch::coloured(&diff))?;
+        } else {
+            self.out.exact_result(&result, |_| diff.clone())?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    pub(super) async fn diff_stat(mut self, job: JobId) -> CommandResult {
+        let files = patch::stats(&self.daemon.call(Diff { job }).await?);
+        let lines = |_: &_| patch::stat_lines(&files, styled::width());
+        self.out.styled_result(&json!({ "id": job, "files": files }), lines)?;
         Ok(ExitCode::SUCCESS)
     }
 

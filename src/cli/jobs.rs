@@ -1,22 +1,21 @@
-//! The commands that await, list and control jobs.
+//! The commands that await a job, list jobs and read their logs.
 
 use std::{
     io::{self, IsTerminal},
     process::ExitCode,
-    time::Duration,
 };
 
-use indicatif::{ProgressBar, ProgressStyle};
 use laneway_core::{
-    Entry, JobId, LaneId, Status,
+    Entry, JobId,
     api::*,
     base::text::one_line,
-    model::Consent,
     ports::Cursor,
     view::{Filter, JobView},
 };
 
-use super::{Cli, CommandError, CommandResult, exit_code, output::printable, question::SPINNERS, render};
+use super::{
+    Cli, CommandError, CommandResult, bulk::is_everything, exit_code, output::printable, progress, render,
+};
 
 impl Cli {
     pub(super) async fn wait(mut self, id: JobId) -> CommandResult {
@@ -42,58 +41,44 @@ impl Cli {
 
     /// Waits for a job, and shows what it is doing if a person is looking.
     pub(super) async fn watch(&mut self, job: JobId) -> CommandResult<JobView> {
-        if io::stderr().is_terminal() {
-            let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
-            let spinner =
-                SPINNERS.add(ProgressBar::new_spinner()).with_prefix(job.to_string()).with_message("queued");
-            let spinner = spinner.with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-            let spinner = spinner.with_finish(indicatif::ProgressFinish::AndClear);
-            let now = self.daemon.call(GetJob { job }).await?;
-            if !now.ended {
-                let set_state =
-                    |state: String| spinner.set_message(printable(&one_line(&state, 400)).into_owned());
-                if let Some(note) = now.note {
-                    set_state(note);
-                }
-                spinner.enable_steady_tick(Duration::from_millis(100));
-                let show = |entry: &Entry| {
-                    let (step, state) = render::progress(&entry.event);
-                    if let Some(step) = step {
-                        spinner.println(printable(&step));
-                    }
-                    if let Some(state) = state {
-                        set_state(state);
-                    }
-                    Ok(())
-                };
-                let mut reader = self.with_new_connection();
-                let log = reader.read_log(job, true, show);
-                return Ok(tokio::try_join!(self.wait_with_questions(job), log)?.0);
-            }
+        let (now, out) = (self.daemon.call(GetJobSummary { job }).await?, self.out);
+        if now.ended {
+            return self.wait_with_questions(job).await;
         }
-        self.wait_with_questions(job).await
+        let stages = self.with_new_connection();
+        if !io::stderr().is_terminal() {
+            return stages
+                .telling_of_stages(&now, |line| out.eprint(line), self.wait_with_questions(job))
+                .await;
+        }
+        let spinner = progress::spinner(job.to_string());
+        let set_state = |state: &str| spinner.set_message(printable(&one_line(state, 400)).into_owned());
+        now.note.iter().for_each(|note| set_state(note));
+        let tell = |line: &str| {
+            spinner.println(printable(line));
+            set_state(line.trim_start_matches(&format!("{job} is ")));
+        };
+        let show = |entry: &Entry| {
+            let (step, state) = progress::of_event(&entry.event);
+            if let Some(step) = step {
+                spinner.println(printable(&format!("{job} {step}")));
+            }
+            // The log of a job that is already in review or landing holds only what is past.
+            if let Some(state) = state.filter(|_| entry.attempt > now.attempts || !now.state.is_finishing()) {
+                set_state(&state);
+            }
+            Ok(())
+        };
+        let mut reader = self.with_new_connection();
+        let work = async {
+            Ok(tokio::try_join!(self.wait_with_questions(job), reader.read_log(job, true, show))?.0)
+        };
+        stages.telling_of_stages(&now, tell, work).await
     }
 
-    pub(super) async fn jobs(
-        mut self,
-        lane: Option<LaneId>,
-        status: Option<Status>,
-        limit: u32,
-    ) -> CommandResult {
-        /// Keeps each answer far below the socket's limit.
-        const PAGE: usize = 1000;
-        let is_filtered = lane.is_some() || status.is_some();
-        let mut jobs = Vec::<JobView>::new();
-        loop {
-            let (limit, before) = (PAGE.min(limit as usize - jobs.len()), jobs.last().map(|job| job.id));
-            let filter = Filter { lane: lane.clone(), status, before, limit, ..Filter::default() };
-            let page = self.daemon.call(ListJobs(filter)).await?;
-            let is_last = page.len() < PAGE;
-            jobs.extend(page);
-            if is_last {
-                break;
-            }
-        }
+    pub(super) async fn jobs(mut self, filter: Filter) -> CommandResult {
+        let is_filtered = !is_everything(&filter);
+        let jobs = self.find_jobs(filter).await?;
         let describe = |jobs: &[JobView]| match (jobs, is_filtered) {
             ([], true) => "No job matches.".into(),
             ([], false) => "There are no jobs yet. Start one with `laneway run \"a task\"`.".into(),
@@ -106,9 +91,16 @@ impl Cli {
         let (out, mut is_empty) = (self.out, true);
         let print = |entry: &Entry| {
             is_empty = false;
-            out.result(entry, render::entry)
+            out.result(entry, |entry| render::entry(job, entry))
         };
-        self.read_log(job, follow, print).await?;
+        if follow && !out.json {
+            let (now, stages) = (self.daemon.call(GetJobSummary { job }).await?, self.with_new_connection());
+            stages
+                .telling_of_stages(&now, |line| out.eprint(line), self.read_log(job, follow, print))
+                .await?;
+        } else {
+            self.read_log(job, follow, print).await?;
+        }
         if is_empty {
             out.eprint(&format!(
                 "{job} has no log: it has not started, was imported, or its log was pruned."
@@ -132,27 +124,6 @@ impl Cli {
             page.entries.iter().try_for_each(&mut each)?;
             cursor = page.cursor;
         }
-    }
-
-    pub(super) async fn cancel(mut self, job: JobId) -> CommandResult {
-        self.daemon.call(Cancel { job }).await?;
-        self.print_call(Wait { job }, render::status).await
-    }
-
-    pub(super) async fn cancel_all(mut self) -> CommandResult {
-        let mut jobs = Vec::new();
-        for job in self.daemon.call(CancelAll {}).await? {
-            jobs.push(self.daemon.call(Wait { job }).await?);
-        }
-        let lines = jobs.iter().map(render::status).collect::<Vec<_>>().join("\n");
-        self.print(&jobs, |_| if lines.is_empty() { "No job is unfinished.".into() } else { lines }, true)
-    }
-
-    pub(super) async fn approve(mut self, job: JobId, quota: bool, credits: bool) -> CommandResult {
-        let consents = [quota.then_some(Consent::Quota), credits.then_some(Consent::Credits)];
-        let job =
-            self.daemon.call(Approve { job, consents: consents.into_iter().flatten().collect() }).await?;
-        self.print_with_remarks(&job, render::status)
     }
 
     pub(super) fn print_with_remarks(

@@ -6,6 +6,7 @@ mod attach;
 mod autostart;
 mod awake;
 mod background_processes;
+mod bulk;
 mod daemon_client;
 mod examine;
 mod jobs;
@@ -13,23 +14,36 @@ mod ladder;
 mod logging;
 mod mcp;
 mod output;
+mod patch;
 mod plan;
+mod progress;
 mod question;
 mod render;
 mod run;
+mod selection;
+mod status;
+mod styled;
+mod tool_call;
+mod wait_many;
 
 use std::{borrow::Borrow, io, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use laneway_adapters::{autostart::AutostartError, home::Home, process_env};
 use laneway_binding::{client::CallError, describe, protocol::Refusal};
-use laneway_core::{Error, api::*, view::JobView};
+use laneway_core::{
+    Error,
+    api::*,
+    model::Consent,
+    view::{Filter, JobView},
+};
 use serde::Serialize;
 
 use self::{
     args::{Args, Command, DaemonCommand, text_or_stdin},
     daemon_client::DaemonClient,
     output::Output,
+    selection::Chosen,
 };
 
 /// What every command has.
@@ -87,34 +101,46 @@ pub fn main() -> ExitCode {
         Err(problem) => {
             let is_usage_error = matches!(&problem, CommandError::Refused(it) if it.kind.is_usage());
             out.error(&problem.to_string(), is_usage_error);
-            ExitCode::from(if is_usage_error { 2 } else { 1 })
+            refusal_code(is_usage_error)
         }
     }
 }
 
-async fn run(command: Command, out: Output) -> CommandResult {
+async fn run(command: Option<Command>, out: Output) -> CommandResult {
     let cli = || -> CommandResult<Cli> {
         let env = process_env();
         Ok(Cli { daemon: DaemonClient::new(Home::open(&Home::locate(&env)?)?, env), out })
     };
+    let Some(command) = command else { return cli()?.status_with_hint().await };
     match command {
         Command::Run(args) => cli()?.run(args).await,
         Command::Resume(args) => cli()?.resume(args).await,
         Command::Plan(args) => cli()?.plan(args).await,
         Command::Attach { job } => cli()?.attach(job).await,
-        Command::Jobs { lane, status, limit } => cli()?.jobs(lane, status, limit).await,
+        Command::Status(options) => cli()?.status(options).await,
+        Command::Jobs { filter, limit } => {
+            cli()?.jobs(Filter { limit: limit as usize, ..filter.filter() }).await
+        }
         Command::Show { job } => cli()?.print_call(GetJob { job }, render::job).await,
-        Command::Wait { job, question: false } => cli()?.wait(job).await,
-        Command::Wait { job, question: true } => cli()?.wait_for_question(job).await,
+        Command::Wait { jobs, question } => match jobs.chosen() {
+            Chosen::One(job) if question => cli()?.wait_for_question(job).await,
+            Chosen::One(job) => cli()?.wait(job).await,
+            Chosen::Several(jobs) => cli()?.wait_for_several(jobs, question).await,
+            Chosen::Matching(filter) => cli()?.wait_for_matching(filter, question).await,
+        },
         Command::Logs { job, follow } => cli()?.logs(job, follow).await,
         Command::Steer { job, text } => {
             let steered = |job: &JobView| describe::steered(job.id);
             cli()?.print_call(Steer { job, text: text_or_stdin(text)? }, steered).await
         }
-        Command::Cancel { job: Some(job), .. } => cli()?.cancel(job).await,
-        Command::Cancel { job: None, .. } => cli()?.cancel_all().await,
-        Command::Approve { job, quota, credits } => cli()?.approve(job, quota, credits).await,
-        Command::Diff { job } => cli()?.diff(job).await,
+        Command::Cancel(jobs) => cli()?.cancel(jobs.chosen()).await,
+        Command::Approve { jobs, budget, quota, credits } => {
+            let flags = [(budget, Consent::Budget), (quota, Consent::Quota), (credits, Consent::Credits)];
+            let consents = flags.into_iter().filter_map(|(is_given, consent)| is_given.then_some(consent));
+            cli()?.approve(jobs.chosen(), consents.collect()).await
+        }
+        Command::Diff { job, stat: false } => cli()?.diff(job).await,
+        Command::Diff { job, stat: true } => cli()?.diff_stat(job).await,
         Command::Check { job, checks } => cli()?.check(job, checks).await,
         Command::Apply { job, force: false } => {
             cli()?.print_call(Apply { job }, describe::closed_worktree).await
@@ -124,7 +150,7 @@ async fn run(command: Command, out: Output) -> CommandResult {
         }
         Command::Rebase { job } => cli()?.rebase(job).await,
         Command::Undo { job } => cli()?.print_call(Undo { job }, describe::undone).await,
-        Command::Discard { job } => cli()?.print_call(Discard { job }, describe::closed_worktree).await,
+        Command::Discard(jobs) => cli()?.discard(jobs.chosen()).await,
         Command::Models { product, fresh } => {
             cli()?.print_call(ListModels { product, fresh }, render::models).await
         }
@@ -194,6 +220,10 @@ impl Cli {
 
 fn exit_code(success: bool) -> ExitCode {
     if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn refusal_code(is_usage_error: bool) -> ExitCode {
+    ExitCode::from(if is_usage_error { 2 } else { 1 })
 }
 
 impl From<Error> for CommandError {

@@ -11,6 +11,8 @@ use std::{
 
 use serde::Serialize;
 
+use super::styled::Line;
+
 #[derive(Clone, Copy)]
 pub(super) struct Output {
     pub json: bool,
@@ -41,6 +43,18 @@ impl Output {
         }
     }
 
+    /// Prints `value` as JSON if that was asked for, and otherwise as the `lines`.
+    pub fn styled_result<T: Serialize + ?Sized>(
+        self,
+        value: &T,
+        lines: impl FnOnce(&T) -> Vec<Line>,
+    ) -> io::Result<()> {
+        if self.json {
+            return self.result(value, |_| String::new());
+        }
+        self.raw_line(&lines(value).iter().map(|line| line.render() + "\n").collect::<String>())
+    }
+
     pub fn line(self, text: &str) -> io::Result<()> {
         write_line(io::stdout().lock(), &printable(text))
     }
@@ -51,13 +65,18 @@ impl Output {
 
     pub fn error(self, message: &str, is_usage_error: bool) {
         self.eprint(&format!("error: {message}"));
-        let report = serde_json::json!({ "error": { "message": message, "usage": is_usage_error } });
+        let report = serde_json::json!({ "error": error_json(message, is_usage_error) });
         let _ = self.result(&report, |_| String::new());
     }
 
     fn raw_line(self, text: &str) -> io::Result<()> {
         if text.is_empty() { Ok(()) } else { write_line(io::stdout().lock(), text) }
     }
+}
+
+/// A refusal, as `--json` prints it.
+pub(super) fn error_json(message: &str, is_usage_error: bool) -> serde_json::Value {
+    serde_json::json!({ "message": message, "usage": is_usage_error })
 }
 
 fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {

@@ -6,17 +6,19 @@ use comfy_table::{ContentArrangement, Table, presets};
 use laneway_adapters::now;
 use laneway_binding::describe::{self, or_dash};
 use laneway_core::{
-    Entry, Event, FailureKind, Status,
+    Entry, Event, FailureKind, JobId, Status, Timestamp,
     api::{CheckResults, Pruned},
     base::{
         limits,
         text::{clip_middle, listed, one_line},
         time::duration_text,
     },
-    model::{Ending, Evidence, Verdict, WorktreeState, check},
+    model::{Budget, Ending, Evidence, Limit, ReviewVerdict, Spent, Verdict, WorktreeState, check},
     rules::DailyStats,
-    view::{JobView, LaneView, ModelList, ProductStatus, QuotaView, TierView},
+    view::{JobState, JobView, LaneView, ModelList, ProductStatus, QuotaView, TierView},
 };
+
+use super::tool_call;
 
 pub(super) fn status(job: &JobView) -> String {
     format!("{} is {}.", job.id, job.status_text())
@@ -53,7 +55,66 @@ pub(super) fn check_results(results: &CheckResults) -> String {
 
 /// A job's remarks, what its failed checks printed, and what to do next.
 fn status_details(job: &JobView) -> impl Iterator<Item = String> {
-    job.remarks(12, 5).into_iter().chain(job.checks.iter().filter_map(output)).chain(next_step(job))
+    let is_approved = job.review.as_ref().is_some_and(|it| it.verdict == Some(ReviewVerdict::Approve));
+    let findings = findings(job).map(|text| {
+        format!("Findings of the review:\n{}", clip_middle(&text, if is_approved { 600 } else { 2000 }))
+    });
+    let budgets = budgets(job).map(|budget| format!("Budget: {budget}"));
+    let outputs = job.checks.iter().filter_map(output);
+    job.remarks(12, 5).into_iter().chain(budgets).chain(outputs).chain(findings).chain(next_step(job))
+}
+
+fn findings(job: &JobView) -> Option<String> {
+    Some(job.review.as_ref()?.findings_text().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn budgets(job: &JobView) -> impl Iterator<Item = String> {
+    job.budgets.iter().zip(&job.budgets_spent).map(|(limits, spent)| budget(limits, *spent))
+}
+
+/// What has been `spent` against each limit of a budget.
+pub(super) fn budget(budget: &Budget, spent: Spent) -> String {
+    let limits = budget.limits.iter().map(|limit| match limit {
+        Limit::Tokens(_) => format!("{} of {limit} tokens", rounded(spent.tokens)),
+        _ => limit.describe(spent),
+    });
+    listed(limits.chain(budget.until.map(|until| format!("until {}", local_time(until)))))
+}
+
+/// A large number as `950`, `12.3k` or `4.5M`.
+pub(super) fn rounded(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+/// `1 job` or `2 jobs`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A moment to the minute, with its day unless that is today.
+pub(super) fn local_time(moment: Timestamp) -> String {
+    let (then, today) = (local(moment), local(now()).date());
+    let format = match then.date() {
+        day if day == today => "%H:%M",
+        day if day.tomorrow().is_ok_and(|next| next == today) => "%H:%M yesterday",
+        day if today.tomorrow().is_ok_and(|next| next == day) => "%H:%M tomorrow",
+        _ => "%F %H:%M",
+    };
+    then.strftime(format).to_string()
+}
+
+/// The time of day, to the second.
+pub(super) fn clock_time(moment: Timestamp) -> String {
+    local(moment).strftime("%T").to_string()
+}
+
+fn local(moment: Timestamp) -> jiff::civil::DateTime {
+    let time = i64::try_from(moment.0).ok().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
+    time.unwrap_or_default().to_zoned_datetime(jiff::tz::TimeZone::system()).datetime()
 }
 
 fn output(check: &Evidence) -> Option<String> {
@@ -74,7 +135,7 @@ fn next_step(job: &JobView) -> Option<String> {
             format!("To go on from here: laneway resume {id} \"Go on.\"")
         }
         _ if job.verdict == Verdict::Stale && !is_closed => format!("Next: laneway check {id}"),
-        Some(worktree) if worktree.is_faulty => {
+        Some(worktree) if worktree.is_faulty || job.onto.is_some() || job.state == JobState::Unapproved => {
             format!(
                 "Next: laneway diff {id}, then laneway resume {id} \"What to mend\" or laneway discard {id}"
             )
@@ -88,15 +149,28 @@ fn next_step(job: &JobView) -> Option<String> {
 }
 
 pub(super) fn job(job: &JobView) -> String {
-    let facts = describe::facts(job).map(|(name, value)| format!("{name:<12}{value}"));
+    let plan = job.plan.as_ref().map(|plan| format!("{} in {}", plan.name, plan.file.display()));
+    let more = [
+        ("State", (job.state.describe() != job.status_text()).then(|| job.state.describe())),
+        ("Plan task", plan),
+        ("After", (!job.after.is_empty()).then(|| listed(&job.after))),
+        ("Reviewer", job.review.as_ref().map(|review| format!("lane {}", review.lane))),
+        ("Reviews", job.review_of.map(|author| author.to_string())),
+        ("Onto", job.onto.clone()),
+    ];
+    let more = more.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let facts = describe::facts(job).chain(more).chain(budgets(job).map(|budget| ("Budget", budget)));
+    let facts = facts.map(|(name, value)| format!("{name:<12}{value}"));
     let facts = [format!("{:<12}{}", "Job", job.id)].into_iter().chain(facts).collect::<Vec<_>>().join("\n");
     let stderr =
         (job.failure_kind.is_some() && !job.stderr_tail.trim().is_empty()).then_some(&job.stderr_tail);
     let failures = Some(check::failures(&job.checks)).filter(|text| !text.is_empty());
     let files = Some(job.changed_files().join("\n")).filter(|text| !text.is_empty());
+    let findings = findings(job);
     let sections = [
         ("Task", Some(&job.task)),
         ("Answer", job.result_text.as_ref()),
+        ("Findings of the review", findings.as_ref()),
         ("Failed checks", failures.as_ref()),
         ("Changed files", files.as_ref()),
         ("End of stderr", stderr),
@@ -114,15 +188,14 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
         let took =
             job.started_at.map(|start| duration_text(job.finished_at.unwrap_or_else(now).since(start)));
         let age = duration_text(now().since(job.created_at));
-        let verdict =
-            if job.verdict == Verdict::Unchecked { String::new() } else { format!(", {}", job.verdict) };
-        let status = job.status_text() + &verdict;
-        [job.id.to_string(), job.lane.to_string(), status, age, or_dash(took), one_line(&job.task, 60)]
+        let name = job.plan.as_ref().map(|plan| format!("{}: ", plan.name)).unwrap_or_default();
+        let task = one_line(&(name + job.task.trim_start()), 60);
+        [job.id.to_string(), job.lane.to_string(), job.state_text(), age, or_dash(took), task]
     };
     table(["JOB", "LANE", "STATUS", "AGE", "TOOK", "TASK"], jobs.iter().map(row))
 }
 
-pub(super) fn entry(entry: &Entry) -> String {
+pub(super) fn entry(job: JobId, entry: &Entry) -> String {
     let (label, text) = match &entry.event {
         Event::Worker { pid } => ("worker", format!("pid {pid}, attempt {}", entry.attempt)),
         Event::Prompt { text } => ("prompt", text.clone()),
@@ -134,11 +207,11 @@ pub(super) fn entry(entry: &Entry) -> String {
         Event::Model { name } => ("model", name.clone()),
         Event::Text { text } => ("text", text.clone()),
         Event::Reasoning { text } => ("thinks", text.clone()),
-        Event::ToolCall { name, input, .. } => ("tool", format!("{name} {input}")),
+        Event::ToolCall { name, input, .. } => ("tool", tool_call::describe(name, input)),
         Event::ToolResult { output, failed, .. } => {
             (if *failed { "failed" } else { "result" }, output.clone())
         }
-        Event::Denied { tool, target } => ("refused", format!("{tool}: {target}")),
+        Event::Denied { tool, target } => ("refused", format!("{tool}: {}", tool_call::subject(target))),
         Event::Usage(usage) => ("usage", usage.to_string()),
         Event::Quota { reading } => ("quota", reading.describe(entry.at)),
         Event::Compacted => ("thread", "was compacted".into()),
@@ -146,35 +219,11 @@ pub(super) fn entry(entry: &Entry) -> String {
         Event::End(end) => ("end", ending_of(&end.ending)),
         _ => return String::new(),
     };
-    let time =
-        i64::try_from(entry.at.0).ok().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
-    let time = time.unwrap_or_default().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%T");
-    format!("{time} {label:<8}{}", text.trim_end().replace('\n', &format!("\n{:17}", "")))
+    let start = format!("{} {job} {label:<8}", clock_time(entry.at));
+    start.clone() + &text.trim_end().replace('\n', &format!("\n{}", " ".repeat(start.len())))
 }
 
-/// For someone who watches a job: a line that stays, and what the job is doing now.
-pub(super) fn progress(event: &Event) -> (Option<String>, Option<String>) {
-    let step = |text: String| Some(format!("  {}", one_line(&text, 110)));
-    match event {
-        Event::Worker { .. } | Event::Prompt { .. } | Event::ToolResult { .. } => {
-            (None, Some("working".into()))
-        }
-        Event::Text { text } | Event::Reasoning { text } => (None, Some(one_line(text, 200))),
-        Event::ToolCall { name, input, .. } => {
-            (step(format!("{name} {input}")), Some(format!("running {name}")))
-        }
-        Event::Denied { tool, target } => (step(format!("refused {tool}: {target}")), None),
-        Event::Report(report) => (step(format!("{}: {}", report.kind, report.text)), None),
-        Event::Question(_) => (None, Some("waiting for an answer".into())),
-        Event::Warning { text } => (step(format!("warning: {text}")), None),
-        Event::End(end) if end.ending != Ending::Answered => {
-            (None, Some(format!("waiting: {}", one_line(&ending_of(&end.ending), 200))))
-        }
-        _ => (None, None),
-    }
-}
-
-fn ending_of(ending: &Ending) -> String {
+pub(super) fn ending_of(ending: &Ending) -> String {
     match ending {
         Ending::Answered => "answered".into(),
         Ending::Failed(failure) => format!("{}: {failure}", failure.kind),

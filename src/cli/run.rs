@@ -187,7 +187,7 @@ impl Cli {
         if let (Some(note), Status::Queued | Status::Waiting) = (&job.note, job.status)
             && !io::stderr().is_terminal()
         {
-            self.out.eprint(note);
+            self.out.eprint(&format!("{}: {note}", job.id));
         }
         self.wait(job.id).await
     }
@@ -218,7 +218,7 @@ impl Cli {
     }
 }
 
-fn describe_group(jobs: &[JobView]) -> String {
+pub(super) fn describe_group(jobs: &[JobView]) -> String {
     let answer = |job: &JobView| {
         let answer = job.result_text.as_deref().map(|text| format!("\n\n{}", text.trim_end()));
         format!("== {}{}\n\n", render::ending(job), answer.unwrap_or_default())

@@ -48,6 +48,7 @@ pub(crate) enum Message {
     Import(Arc<[String]>, Reply<Vec<Imported>>),
     PruneLogs(Option<Duration>, Reply<usize>),
     PruneJobs(Duration, Reply<usize>),
+    IndexOldJobs(Reply<()>),
     DailyTrim,
 }
 
@@ -59,6 +60,11 @@ impl UpkeepHandle {
     /// Says how many logs were deleted.
     pub async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize> {
         self.0.ask(&(), |reply| Message::PruneLogs(age, reply)).await
+    }
+
+    /// Adds the jobs of earlier releases to the indexes that those did not keep.
+    pub async fn index_old_jobs(&self) -> Result<()> {
+        self.0.ask(&(), Message::IndexOldJobs).await
     }
 
     /// Says how many jobs were deleted.
@@ -87,6 +93,7 @@ impl SupervisedActor for UpkeepActor {
             Message::Import(lines, reply) => drop(reply.send(needs.import(&lines).await)),
             Message::PruneLogs(age, reply) => drop(reply.send(needs.trim_logs_and_unused(age).await)),
             Message::PruneJobs(age, reply) => drop(reply.send(needs.prune_jobs(age).await)),
+            Message::IndexOldJobs(reply) => drop(reply.send(needs.index_old_jobs().await)),
             Message::DailyTrim => {
                 if let Err(error) = needs.trim_logs_and_unused(None).await {
                     tracing::warn!("cannot trim old logs: {error}");
@@ -116,6 +123,17 @@ impl Needs {
         self.ids.skip_stored()?;
         self.hosts.sessions().iter().for_each(|session| self.inboxes.notify(session));
         Ok(outcomes)
+    }
+
+    async fn index_old_jobs(&self) -> Result<()> {
+        let mut after = None;
+        while !self.records.has_summary_indexes()? {
+            let records = self.records.clone();
+            let (batch, last) = blocking(move || Ok(records.index_more(after)?)).await?;
+            batch.commit().await?;
+            after = last;
+        }
+        Ok(())
     }
 
     async fn prune_jobs(&self, age: Duration) -> Result<usize> {

@@ -15,7 +15,7 @@ use rmcp::{
 };
 
 use super::session::Session;
-use crate::cli::{DaemonClient, render};
+use crate::cli::{DaemonClient, progress};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -71,7 +71,7 @@ impl LogProgress {
             if entries.is_empty() {
                 return Some(self.doing.as_deref().unwrap_or("starting"));
             }
-            let newest = entries.iter().rev().find_map(|entry| render::progress(&entry.event).1);
+            let newest = entries.iter().rev().find_map(|entry| progress::of_event(&entry.event).1);
             *self = Self { cursor, doing: newest.or(self.doing.take()) };
         }
     }

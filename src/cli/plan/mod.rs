@@ -38,7 +38,8 @@ struct Progress {
 
 impl Cli {
     pub(super) async fn plan(mut self, Plan { file, dry_run, detach }: Plan) -> CommandResult {
-        let again = format!("laneway plan {}", shell_word(&file.to_string_lossy()));
+        let name = shell_word(&file.to_string_lossy());
+        let again = format!("laneway plan {name}");
         let submitted = self.daemon.call(SubmitPlan { file, dry_run, time_zone: Some(time_zone()) });
         let advice = format!("The plan is stored whole or not at all. `{again} --dry-run` says which.");
         let plan = if dry_run { submitted.await? } else { unless_interrupted(submitted, advice).await? };
@@ -50,8 +51,9 @@ impl Cli {
             return self.print(&plan, text::jobs, true);
         }
         self.out.eprint(&text::counts(&plan));
-        let advice =
-            format!("The plan goes on. `{again}` waits for it again, and `laneway cancel JOB` ends a job.");
+        let advice = format!(
+            "The plan goes on. `{again}` waits for it again, and `laneway cancel --plan {name}` ends it."
+        );
         let plan = unless_interrupted(self.wait_for_plan(plan), advice).await?;
         self.print(&plan, |plan| text::summary(plan, &again), plan.succeeded)
     }

@@ -147,6 +147,11 @@ impl Handler for Attach {
 impl Call {
     /// `filter`, with the ids that its names mean.
     fn resolved(&self, mut filter: Filter) -> Result<Filter> {
+        if let Some(file) = &filter.plan
+            && self.shared.records.ids_in_plan_file(file)?.is_empty()
+        {
+            return Err(Error::Usage(format!("{} has no jobs; `laneway plan` runs it", file.display())));
+        }
         let Ok(config) = self.config() else { return Ok(filter) };
         filter.product = filter.product.map(|product| config.product_meant(product));
         // A lane that has left the config still has its jobs.
@@ -185,12 +190,13 @@ impl Call {
         let mut lanes = HashMap::<_, (bool, Vec<_>)>::new();
         for job in self.shared.records.jobs_by_id(ids.clone())? {
             let (is_running, ids) = lanes.entry(job.address()).or_default();
-            *is_running |= job.running().is_some();
+            *is_running |= job.running().is_some() || job.is_landing();
             ids.push(job.id);
         }
         // Lanes that wait for a worker go first, so that none starts a job because another has made room.
         let mut lanes: Vec<_> = lanes.into_iter().collect();
-        lanes.sort_unstable_by_key(|(_, (is_running, _))| *is_running);
+        // Among them the oldest go first, so that a job is not left unapproved by the end of its review.
+        lanes.sort_unstable_by_key(|(_, (is_running, ids))| (*is_running, ids.last().copied()));
         for (lane, (_, ids)) in lanes {
             self.shared.lanes.cancel(&lane, &ids).await?;
         }

@@ -33,6 +33,7 @@ mod ladder;
 mod lanes;
 mod plans;
 mod session;
+mod status;
 mod submit;
 mod upkeep;
 
@@ -195,6 +196,8 @@ impl Call {
     fn view(&self, job: &Job) -> Result<JobView> {
         let (job, mut long) = self.shared.records.with_texts(job, &[TextKind::Task, TextKind::Result])?;
         let mut view = self.summary(&job);
+        let spent = view.budgets.iter().map(|budget| self.shared.budgets.peek(budget));
+        view.budgets_spent = spent.collect::<Result<_, _>>()?;
         if std::mem::take(&mut view.shortened) {
             let mut whole = |kind| long.remove(&kind).or_else(|| Some(job.text(kind)?.start.clone()));
             view.task = whole(TextKind::Task).unwrap_or_default();

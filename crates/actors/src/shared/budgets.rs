@@ -39,6 +39,12 @@ impl Budgets {
         self.with(budget, |all| Spent::of(all.values()))
     }
 
+    /// What has been spent of a budget that may be long over, and so is not kept in memory for this.
+    pub fn peek(&self, budget: &Budget) -> StoreResult<Spent> {
+        let known = self.known.lock().get(&budget.id).map(|all| Spent::of(all.values()));
+        known.map_or_else(|| Ok(Spent::of(self.records.spendings(&budget.id)?.values())), Ok)
+    }
+
     /// Which limit of the budgets that hold `job` has been reached, in words.
     pub fn reached(&self, job: &Job, now: Timestamp) -> StoreResult<Option<String>> {
         Ok(self.binding(job)?.into_iter().find_map(|(budget, spent)| budget.reached(spent, now)))

@@ -37,13 +37,16 @@ mod ladder;
 mod lanes;
 mod plans;
 mod session;
+mod status;
 mod upkeep;
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::rules::{Access, Callers};
 
-pub use self::{children::*, job_changes::*, jobs::*, ladder::*, lanes::*, plans::*, session::*, upkeep::*};
+pub use self::{
+    children::*, job_changes::*, jobs::*, ladder::*, lanes::*, plans::*, session::*, status::*, upkeep::*,
+};
 
 /// A request to the runtime. The value is the input.
 pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
@@ -76,6 +79,7 @@ macro_rules! with_operations {
                 GetJob, GetStoredJob, GetJobSummary, ListJobs, GetOverview, ListOpenJobs, Wait, WaitForQuestion,
                 WaitForEnd, ReadLog, CancelAll, AskConsentAgain, Attach,
                 SubmitPlan, WaitForPlan, ReadPlanNews,
+                GetStatus, FindJobs, GetProgress, RetryParked, CancelEach,
                 PeekDiff, TryChecks, ApplyAnyway,
                 ListLanes, GetQuota,
                 ListTiers, GetLadderSource, ProbeTiers, GetRouteTotals,

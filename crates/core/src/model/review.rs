@@ -86,6 +86,12 @@ impl Review {
         Self { lane, jobs: Vec::new(), verdict: None, findings: String::new(), rounds: 0 }
     }
 
+    /// The findings, less the line that only gives the verdict.
+    pub fn findings_text(&self) -> &str {
+        let (before, last) = self.findings.rsplit_once('\n').unwrap_or(("", &self.findings));
+        if ReviewVerdict::of(last) == ReviewVerdict::None { &self.findings } else { before.trim_end() }
+    }
+
     /// The verdict on one line, if there is one.
     pub fn describe(&self) -> Option<String> {
         let by = self.jobs.last().map_or(self.lane.to_string(), |job| format!("{job} in lane {}", self.lane));

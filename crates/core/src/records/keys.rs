@@ -11,6 +11,8 @@
 //! | `next/<earlier>/<n>`, `plan/<id>/<n>` | indexes of the jobs that go on from another, and of a plan's |
 //! | `active/<plan>/<n>` | an index of a plan's jobs that go on by themselves |
 //! | `told/<plan>` | `PlanNotices` |
+//! | `ended/<time>/<n>`, `open/<n>` | indexes of the jobs that have ended, and of those with an open worktree |
+//! | `indexed` | those two indexes hold the jobs of earlier releases too |
 //! | `spent/<budget>/<n>` | a job's `Spending` |
 //! | `applying/<n>` | a job whose worktree is being applied, or whose change is being undone |
 //! | `overlap/<n>/<other>` | a job that has written to the directory of a running one |
@@ -36,7 +38,7 @@
 //! | `inherited/<legacy_id>` | a predecessor's record has been imported |
 
 use crate::{
-    Job, JobId, LaneId, ProductId, Status,
+    Job, JobId, LaneId, ProductId, Status, Timestamp,
     base::id::fingerprint,
     job::TextKind,
     model::{Child, Notice, PlanTask},
@@ -47,6 +49,7 @@ pub(crate) const HEALTH_KEY: &str = "health/routes";
 pub(crate) const LEGACY_STATS: &str = "/legacy";
 pub(crate) const SIDE_STATS: &str = "/side";
 pub(crate) const ID_FLOOR_KEY: &str = "pruned";
+pub(crate) const INDEXED_KEY: &str = "indexed";
 pub(crate) const UNCERTAIN_KEY: &str = "doubted";
 
 /// Of a fixed width, so that keys sort as the ids do.
@@ -61,6 +64,7 @@ pub(crate) fn job_of(key: &str) -> Option<JobId> {
         ("live" | "lane" | "status" | "owner" | "worktree" | "next" | "plan" | "active" | "spent", rest) => {
             rest.rsplit('/').next()
         }
+        ("ended" | "open", rest) => rest.rsplit('/').next(),
         _ => None,
     };
     number?.parse().ok().map(JobId)
@@ -126,6 +130,20 @@ pub(crate) fn active_key(job: &Job) -> Option<String> {
 
 pub(crate) fn plan_notices_key(task: &PlanTask) -> String {
     format!("told/{}", task.id)
+}
+
+pub(crate) fn ended_key(at: Timestamp, id: JobId) -> String {
+    format!("ended/{:020}/{}", at.0, number(id))
+}
+
+pub(crate) fn open_key(id: JobId) -> String {
+    format!("open/{}", number(id))
+}
+
+/// A job's entries in the indexes of ends and of open worktrees. An unfinished job has none.
+pub(crate) fn summary_keys(job: &Job) -> impl Iterator<Item = String> {
+    let ended = job.run().finished_at.map(|at| ended_key(at, job.id));
+    ended.into_iter().chain(job.open_worktree().map(|_| open_key(job.id))).filter(|_| job.has_ended())
 }
 
 pub(crate) fn spent_prefix(budget: &str) -> String {

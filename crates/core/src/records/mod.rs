@@ -11,7 +11,9 @@ mod plan_notices;
 mod prune;
 mod related;
 mod repair;
+mod search;
 mod sessions;
+mod status;
 mod stored_threads;
 mod worktree;
 
@@ -150,6 +152,11 @@ impl Records {
 
     /// The newest jobs that match, read through the narrowest index.
     pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>> {
+        if filter.needs_records() { self.search(filter) } else { self.jobs_by_id(self.newest_ids(filter)?) }
+    }
+
+    /// The newest jobs whose entries in the indexes match.
+    fn newest_ids(&self, filter: &Filter) -> Result<Vec<JobId>> {
         let indexes = match (filter.status, &filter.owner, &filter.lane) {
             (Some(status), ..) => vec![format!("status/{status}/")],
             (None, Some(owner), _) => vec![owner_prefix("owner", owner)],
@@ -166,7 +173,7 @@ impl Records {
                 ids.insert(entry?.1.id);
             }
         }
-        self.jobs_by_id(ids.into_iter().rev().take(filter.limit))
+        Ok(ids.into_iter().rev().take(filter.limit).collect())
     }
 
     /// What the workers of an account have read, or else the product's reading whose account is not known.

@@ -8,7 +8,7 @@ use super::{Records, Result, keys::*};
 use crate::{
     Authority, Job, JobId, LaneId,
     model::{PlanTask, Spending, task_key},
-    rules::after,
+    rules::causes::Causes,
 };
 
 impl Records {
@@ -19,8 +19,7 @@ impl Records {
 
     /// Whether `job` cannot go on until a person acts, and no news is on its way that says otherwise.
     pub fn is_stuck(&self, job: &Job) -> Result<bool> {
-        let find = |id| self.batch().job(id);
-        Ok(job.needs_person() && !after::is_about_to_go_on(job, find, |id| self.successors(id))?)
+        Ok(job.needs_person() && Causes::new(self).of(job)?.is_some())
     }
 
     /// The jobs that unfinished ones need on record: those that they start after, with all that could stand in for

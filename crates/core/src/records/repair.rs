@@ -14,8 +14,20 @@ use crate::{
 /// How many ids are left out, since jobs of which there is no trace may have had them.
 const SKIPPED_IDS: u64 = 10_000;
 /// The indexes that are made anew from the jobs.
-const INDEXES: [&str; 10] =
-    ["live/", "lane/", "status/", "owner/", "worktree/", "last/", "next/", "plan/", "active/", "spent/"];
+const INDEXES: [&str; 12] = [
+    "live/",
+    "lane/",
+    "status/",
+    "owner/",
+    "worktree/",
+    "last/",
+    "next/",
+    "plan/",
+    "active/",
+    "spent/",
+    "ended/",
+    "open/",
+];
 
 impl Records {
     /// Makes the indexes anew, takes back every yes that may have been withdrawn, and says what is missing.

@@ -5,9 +5,6 @@ use crate::{
     job::{Standing, State},
 };
 
-/// How far a chain of jobs is followed to its cause. Without a bound, a look at each of them would be quadratic.
-const LINKS_FOLLOWED: usize = 32;
-
 /// The standing of the job `id`. `find` gives a job, and `successors` the jobs that follow one up or replace it.
 pub fn standing<E>(
     id: JobId,
@@ -32,26 +29,6 @@ pub fn standing<E>(
         }
     }
     Ok(pending.map_or(Standing::Stuck(newest), Standing::Pending))
-}
-
-/// Whether `job`, whose record says that the job it waits for is stuck, will hear that this is no longer so. That news
-/// takes a moment for each job on its way, and whoever has just mended the cause should not be told the old.
-pub fn is_about_to_go_on<E>(
-    job: &Job,
-    mut find: impl FnMut(JobId) -> Result<Option<Job>, E>,
-    mut successors: impl FnMut(JobId) -> Result<Vec<JobId>, E>,
-) -> Result<bool, E> {
-    let mut job = job.clone();
-    for _ in 0..LINKS_FOLLOWED {
-        let cause = match wait_cause(&job, &mut find, &mut successors)? {
-            WaitCause::Own => break,
-            WaitCause::Job(cause) => cause,
-            WaitCause::Gone => return Ok(true),
-        };
-        let Some(cause) = find(cause)? else { break };
-        job = cause;
-    }
-    Ok(false)
 }
 
 /// Why a job whose record says that it needs a person does.

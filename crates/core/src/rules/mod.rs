@@ -5,6 +5,7 @@ pub mod admission;
 pub mod after;
 pub mod attach;
 pub mod awake;
+pub(crate) mod causes;
 pub mod children;
 pub mod groups;
 pub mod inbox;
@@ -18,6 +19,7 @@ pub mod restart;
 pub mod role;
 pub mod scope;
 pub mod stats;
+pub(crate) mod status;
 pub mod target;
 pub mod thread;
 

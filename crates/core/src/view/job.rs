@@ -1,11 +1,10 @@
-//! A job as users see it, what has come of it, and which jobs to list.
+//! A job as users see it, and what has come of it.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use smart_default::SmartDefault;
 
-use super::WorktreeView;
+use super::{JobState, WorktreeView};
 use crate::{
     Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
     base::{
@@ -14,8 +13,8 @@ use crate::{
     },
     job::State,
     model::{
-        Budget, Consent, Evidence, InPlaceChange, ModelOptions, PlanTask, QuotaReading, Review, Usage,
-        Verdict, WorkerQuestion, WorkerReport, check,
+        Budget, Consent, Evidence, InPlaceChange, ModelOptions, PlanTask, QuotaReading, Review, Spent, Usage,
+        Verdict, WorkerQuestion, WorkerReport, WorktreeState, check,
     },
 };
 
@@ -33,6 +32,9 @@ pub struct JobView {
     pub worker: ProductId,
     /// Where the job stands.
     pub status: Status,
+    /// Where the job stands, in a word that says more than its status.
+    #[serde(default)]
+    pub state: JobState,
     /// Whether the job is over. A `blocked` job that only lacks a secret is not.
     pub ended: bool,
     /// Whether the job cannot go on until a person acts.
@@ -87,6 +89,9 @@ pub struct JobView {
     /// The budgets that it counts towards.
     #[serde(default)]
     pub budgets: Vec<Budget>,
+    /// What all the jobs of each of those budgets have spent. Lists leave it out.
+    #[serde(default)]
+    pub budgets_spent: Vec<Spent>,
     /// Its task in a plan.
     pub plan: Option<PlanTask>,
     /// The jobs that were given its task at once, itself included.
@@ -162,26 +167,6 @@ pub struct JobView {
     pub finished_at: Option<Timestamp>,
 }
 
-/// Which jobs to list. They come newest first.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, SmartDefault)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(default)]
-pub struct Filter {
-    /// Only this lane's.
-    pub lane: Option<LaneId>,
-    /// Only this product's.
-    pub product: Option<ProductId>,
-    /// Only those with this status.
-    pub status: Option<Status>,
-    /// Only this session's.
-    pub owner: Option<String>,
-    /// Only those older than this one, for paging.
-    pub before: Option<JobId>,
-    /// At most this many. The default is 25.
-    #[default = 25]
-    pub limit: usize,
-}
-
 impl JobView {
     /// The view of `job`, with only as much of its texts as the record holds.
     #[doc(hidden)]
@@ -195,6 +180,7 @@ impl JobView {
             lane: spec.lane.clone(),
             worker: spec.executor.name(),
             status: job.status(),
+            state: JobState::of(job),
             ended: job.has_ended(),
             needs_person: job.needs_person(),
             waits_for: job.waits_for(),
@@ -220,6 +206,7 @@ impl JobView {
             landed: output.landed.clone(),
             shortfall: job.shortfall().filter(|_| has_more_steps).map(str::to_owned),
             budgets: input.budgets.clone(),
+            budgets_spent: Vec::new(),
             plan: input.plan.as_deref().cloned(),
             group: input.group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
             failure_kind: output.failure.as_ref().map(|failure| failure.kind),
@@ -272,6 +259,15 @@ impl JobView {
             && self.shortfall.is_none()
     }
 
+    /// What an approval of many jobs, which names `named`, allows this one: only what it is held for, and paid credits
+    /// only by name. `None` if it passes this job over.
+    pub fn consents_in_bulk(&self, named: &[Consent]) -> Option<Vec<Consent>> {
+        let is_meant =
+            |need: &Consent| if named.is_empty() { *need != Consent::Credits } else { named.contains(need) };
+        let consents: Vec<_> = self.needs.iter().copied().filter(is_meant).collect();
+        (!consents.is_empty()).then_some(consents)
+    }
+
     /// The first files that the job changed, in its worktree or in place.
     pub fn changed_files(&self) -> &[String] {
         let in_place = self.change.as_ref().map(|change| &change.capture.files);
@@ -314,9 +310,13 @@ impl JobView {
     }
 
     fn describe_landing(&self) -> Option<String> {
-        let (branch, commit, worktree) =
-            (self.onto.as_ref()?, self.landed.as_ref()?, self.worktree.as_ref()?);
-        Some(format!("Landed on {branch} as {}: {}", head(commit, 10), worktree.summary.as_ref()?))
+        let (branch, worktree) = (self.onto.as_ref()?, self.worktree.as_ref()?);
+        let changes = worktree.summary.as_ref()?;
+        match &self.landed {
+            Some(commit) => Some(format!("Landed on {branch} as {}: {changes}", head(commit, 10))),
+            None if worktree.state != WorktreeState::Open || changes.is_empty() => None,
+            None => Some(format!("Worktree: {changes}, not yet on {branch}")),
+        }
     }
 
     /// What has come of the job so far.

@@ -1,0 +1,80 @@
+//! Which jobs to list.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+use super::{JobState, JobView};
+use crate::{Job, JobId, LaneId, ProductId, Status, model::task_key};
+
+/// Which jobs to list. They come newest first.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, SmartDefault)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(default)]
+pub struct Filter {
+    /// Only this lane's.
+    pub lane: Option<LaneId>,
+    /// Only this product's.
+    pub product: Option<ProductId>,
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only those in this state.
+    pub state: Option<JobState>,
+    /// Only those that have not ended.
+    pub unfinished: bool,
+    /// Only the job to apply or discard for each open worktree.
+    pub open: bool,
+    /// Only those of the plan whose file has this real path, with their reviews.
+    pub plan: Option<PathBuf>,
+    /// Only those whose work is meant for this real directory, or for one inside it.
+    pub dir: Option<PathBuf>,
+    /// Only this session's.
+    pub owner: Option<String>,
+    /// Only those older than this one, for paging.
+    pub before: Option<JobId>,
+    /// At most this many. The default is 25.
+    #[default = 25]
+    pub limit: usize,
+}
+
+impl Filter {
+    /// This filter, for someone who waits. A plan has succeeded only if the tasks that have already ended have too, but
+    /// elsewhere jobs that ended long ago must not count.
+    #[must_use]
+    pub fn for_waiting(self) -> Self {
+        Self { unfinished: self.plan.is_none(), ..self }
+    }
+
+    /// Whether it asks for more than the entries of the indexes can tell.
+    pub(crate) fn needs_records(&self) -> bool {
+        self.state.is_some() || self.unfinished || self.open || self.plan.is_some() || self.dir.is_some()
+    }
+
+    /// Whether `job` has the status, the state and the directory that are asked for.
+    pub(crate) fn matches_record(&self, job: &Job) -> bool {
+        self.status.is_none_or(|status| status == job.status())
+            && self.state.is_none_or(|state| state == JobState::of(job))
+            && !(self.unfinished && job.has_ended())
+            && self.dir.as_ref().is_none_or(|dir| job.source().starts_with(dir))
+    }
+}
+
+impl JobView {
+    /// Which of `jobs` a person who waits for them all is waiting for, oldest first. A review counts through the job
+    /// that it reviews, and of the jobs for one task of a plan only the newest counts.
+    pub fn to_wait_for(jobs: &[Self]) -> Vec<JobId> {
+        let own = jobs.iter().filter(|job| job.review_of.is_none()).sorted_by_key(|job| job.id);
+        let (mut tasks, mut ids) = (HashSet::new(), Vec::new());
+        for job in own.rev() {
+            let is_newest =
+                job.plan.as_ref().is_none_or(|plan| tasks.insert((&plan.id, task_key(&plan.name))));
+            if is_newest || !job.ended {
+                ids.push(job.id);
+            }
+        }
+        ids.reverse();
+        ids
+    }
+}
