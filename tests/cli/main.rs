@@ -51,6 +51,7 @@ mod remote;
 mod restore;
 mod review;
 mod roster;
+mod status;
 mod successor;
 mod switching;
 mod undo;

@@ -26,8 +26,13 @@ impl Sandbox {
 
     /// Runs `laneway` in a terminal of its own, with arguments as a shell takes them.
     pub fn in_terminal(&self, arguments: &str) -> Terminal {
+        self.in_terminal_of(200, arguments)
+    }
+
+    /// Runs `laneway` in a terminal that has so many `columns`.
+    pub fn in_terminal_of(&self, columns: usize, arguments: &str) -> Terminal {
         let output = tempfile::NamedTempFile::new_in(self.path("")).unwrap();
-        let line = format!("/bin/stty rows 50 cols 200; exec '{LANEWAY}' {arguments}");
+        let line = format!("/bin/stty rows 50 cols {columns}; exec '{LANEWAY}' {arguments}");
         let mut script = Command::new("/usr/bin/script");
         script.args(["-qefc", &line, "/dev/null"]).current_dir(self.path("user"));
         script.env_clear().envs(&self.env).env("TERM", "xterm-256color");

@@ -121,6 +121,9 @@ impl Page {
             }
             self.commands(job);
         }
+        if needs.count > shown.len() {
+            self.lines.push(Line::default());
+        }
         self.more(needs.count - shown.len(), &self.whole_status());
     }
 

@@ -16,7 +16,9 @@ impl Records {
         let candidates = match &filter.plan {
             Some(file) => self.ids_in_plan_file(file)?,
             None if filter.unfinished => self.live_ids(None)?.into_iter().collect(),
-            None if filter.open => self.all::<JobId>("open/")?.into_iter().collect(),
+            None if filter.open && self.has_summary_indexes()? => {
+                self.all::<JobId>("open/")?.into_iter().collect()
+            }
             None => return self.search_by_status(filter),
         };
         let newest =
