@@ -135,6 +135,7 @@ fn the_morning_after_reads_at_sixty_columns() {
             "ext-4 | with-blockers | laneway discard ext-4",
         ]
     );
+    assert_eq!(sandbox.json(&["status"])["ended"]["count"], 0);
     let mut terminal = sandbox.in_terminal_of(60, "status");
     assert_eq!(terminal.exit_code(), 0);
     let (text, commit) = (terminal.text(), sandbox.git(&["rev-parse", "--short=7", "night"]));

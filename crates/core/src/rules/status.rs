@@ -74,6 +74,10 @@ impl<'a, R: RelatedJobs> StatusBuilder<'a, R> {
             return Ok(());
         }
         let is_setback = !job.has_succeeded() || state == JobState::WithBlockers;
+        // The list of open worktrees has it.
+        if !is_setback && job.open_worktree().is_some() && self.related.successors_of(job.id)?.is_empty() {
+            return Ok(());
+        }
         let followed_by = if is_setback { self.successor(job)? } else { None };
         if is_setback && followed_by.is_none() && !is_dealt_with(job) {
             self.add_need(job);

@@ -96,7 +96,8 @@ impl JobState {
         let has_blockers = job.final_blockers().is_some();
         match job.output().review.as_ref().map(|review| review.verdict) {
             _ if job.has_landed() => Self::Landed,
-            _ if job.verdict() == Verdict::Refuted => Self::Refuted,
+            // An edit of refuted work makes its verdict stale, and proves nothing.
+            _ if Verdict::of(&job.output().evidence) == Verdict::Refuted => Self::Refuted,
             Some(Some(ReviewVerdict::Changes | ReviewVerdict::None)) => Self::Unapproved,
             _ if has_blockers => Self::WithBlockers,
             Some(None) => Self::Unapproved,

@@ -31,7 +31,7 @@ pub struct StatusView {
     pub resumes_at: Option<Timestamp>,
     /// The jobs that have landed, newest first.
     pub landed: Listing<JobRow>,
-    /// The other jobs that have ended and need nobody, newest first.
+    /// The other jobs that have ended and need nobody, newest first, less the successes among the open worktrees.
     pub ended: Listing<JobRow>,
     /// How many of those have each state.
     pub ended_states: BTreeMap<JobState, usize>,
