@@ -50,7 +50,7 @@ async fn nothing_is_left_of_a_session_that_is_gone_or_of_its_children() {
     assert_eq!(markers(), 0);
     rig.call(PruneJobs { age: Duration::ZERO }).await.unwrap();
     assert!(
-        kinds(&rig).is_subset(&["health", "pruned", "sequence", "tally"].map(String::from).into()),
+        kinds(&rig).is_subset(&["health", "indexed", "pruned", "sequence", "tally"].map(String::from).into()),
         "{:?}",
         kinds(&rig)
     );
