@@ -240,7 +240,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                     (id, done.map_err(|error| error.to_string()))
                 });
             }
-            Reply::Busy => {}
+            Reply::Spent(_) | Reply::Busy => {}
         }
         None
     }

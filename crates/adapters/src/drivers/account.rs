@@ -16,7 +16,11 @@ pub fn account(home: &Path, keys: &[&str], payer: Option<String>) -> Account {
     let with_keys = |part: &str| fingerprint(keys.iter().copied().chain([part]));
     // The home may not exist yet, so links are not followed.
     let profile = with_keys(&PathBuf::from_iter(home.components()).to_string_lossy());
-    Account { payer: payer.map_or_else(|| profile.clone(), |payer| with_keys(&payer)), profile }
+    Account {
+        payer: payer.map_or_else(|| profile.clone(), |payer| with_keys(&payer)),
+        profile,
+        pays_by_use: false,
+    }
 }
 
 /// Who a file of a login or of settings names. The answer is kept for as long as that file stays the same.

@@ -6,6 +6,7 @@ use std::{collections::VecDeque, mem::discriminant, pin::pin};
 use laneway_core::{
     AttemptId, Entry, Event,
     base::SteerRefusal,
+    model::Spending,
     ports::keeper_protocol::{Reply, Request},
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -35,13 +36,18 @@ pub(super) struct SupervisorConnection {
     pub retiring: bool,
     /// The running attempt's milestones that still matter, for a supervisor that comes late.
     milestones: Vec<Entry>,
+    /// What the running attempt has spent, if it has an allowance.
+    spending: Option<Spending>,
 }
 
 impl SupervisorConnection {
     pub fn new() -> (UnboundedSender<KeeperEnd>, Self) {
         let (incoming, arrivals) = unbounded_channel();
-        let (current, deferred, milestones) = Default::default();
-        (incoming, Self { arrivals, current, deferred, milestones, awaited: false, retiring: false })
+        let (current, deferred, milestones, spending) = Default::default();
+        (
+            incoming,
+            Self { arrivals, current, deferred, milestones, spending, awaited: false, retiring: false },
+        )
     }
 
     /// The next request. Safe to use in `select!`.
@@ -58,7 +64,10 @@ impl SupervisorConnection {
                     match request {
                         Request::Start(_) | Request::Events { .. } => (self.awaited, self.retiring) = (true, false),
                         Request::Retire => self.retiring = true,
-                        Request::Steer { .. } | Request::Cancel { .. } | Request::LedgerReply { .. } => {}
+                        Request::Steer { .. }
+                        | Request::Cancel { .. }
+                        | Request::StopForBudget { .. }
+                        | Request::LedgerReply { .. } => {}
                     }
                     return request;
                 }
@@ -68,11 +77,12 @@ impl SupervisorConnection {
     }
 
     /// Answers requests until `work` is done. `None` means that the attempt `ours` was cancelled first. Steering
-    /// messages are refused, unless there is a turn to come for which they can be kept in `steers`.
+    /// messages and stops for a budget have no effect, unless there is a turn to come for which they are kept in
+    /// `for_turn`.
     pub async fn serve_until<T>(
         &mut self,
         ours: AttemptId,
-        mut steers: Option<&mut Vec<Request>>,
+        mut for_turn: Option<&mut Vec<Request>>,
         work: impl Future<Output = T>,
     ) -> Option<T> {
         let mut work = pin!(work);
@@ -82,7 +92,7 @@ impl SupervisorConnection {
                 request = self.next() => request,
                 done = &mut work => return Some(done),
             };
-            match (request, &mut steers) {
+            match (request, &mut for_turn) {
                 (Request::Start(attempt), _) if attempt.id == ours => self.catch_up(0),
                 (Request::Events { attempt, after }, _) if attempt == ours => self.catch_up(after),
                 (Request::Start(_) | Request::Events { .. }, _) => {
@@ -90,7 +100,7 @@ impl SupervisorConnection {
                     return None;
                 }
                 (Request::Cancel { attempt }, _) if attempt == ours => return None,
-                (steer @ Request::Steer { .. }, Some(steers)) => steers.push(steer),
+                (it @ (Request::Steer { .. } | Request::StopForBudget { .. }), Some(kept)) => kept.push(it),
                 (Request::Steer { id, .. }, None) => self.refuse_steer(id),
                 (Request::Retire, _) => self.reply(Reply::Busy),
                 _ => {}
@@ -126,13 +136,25 @@ impl SupervisorConnection {
         self.milestones.push(milestone);
     }
 
+    /// Tells the supervisor what the attempt has spent, if that has changed.
+    pub fn announce_spending(&mut self, spending: Spending) {
+        if self.spending.as_ref() != Some(&spending) && self.awaited {
+            self.reply(Reply::Spent(spending.clone()));
+        }
+        self.spending = Some(spending);
+    }
+
     pub fn catch_up(&self, after: u64) {
+        if let Some(spending) = &self.spending {
+            self.reply(Reply::Spent(spending.clone()));
+        }
         let missed = self.milestones.iter().filter(|entry| entry.seq > after);
         missed.for_each(|entry| self.reply(Reply::Event(entry.clone())));
     }
 
     pub fn announce_end(&mut self, end: Entry) {
         self.milestones.clear();
+        self.spending = None;
         if std::mem::take(&mut self.awaited) {
             self.reply(Reply::Event(end));
         }

@@ -47,6 +47,9 @@ impl LogWriter {
     pub fn reopen(logs: &LogFiles, attempt: AttemptId) -> Self {
         let (mut summary, mut seq, mut began) = (AttemptSummary::default(), 0, None);
         for entry in entries(logs, attempt) {
+            if matches!(entry.event, Event::Prompt { .. }) {
+                summary.forget_old_starting_point(entry.at);
+            }
             summary.absorb(&entry.event);
             summary.worked = entry.at.since(*began.get_or_insert(entry.at));
             seq = entry.seq;

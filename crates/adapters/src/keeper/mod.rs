@@ -2,6 +2,7 @@
 //!
 //! It is the same code as a task inside an embedder ([`pool`]) and as a process of its own ([`process`]).
 
+mod budget_watch;
 pub mod callback_server;
 mod checkpoint;
 pub(crate) mod connection;
@@ -159,7 +160,10 @@ impl Keeper {
                 Request::Events { attempt: id, .. } => self.recover(id, None).instrument(job_span(id)).await,
                 Request::Steer { id, .. } => self.connection.refuse_steer(id),
                 Request::Retire if must_stay => self.connection.reply(Reply::Busy),
-                Request::Cancel { .. } | Request::LedgerReply { .. } | Request::Retire => {}
+                Request::Cancel { .. }
+                | Request::StopForBudget { .. }
+                | Request::LedgerReply { .. }
+                | Request::Retire => {}
             }
         }
     }

@@ -14,7 +14,7 @@ use laneway_core::{
     Entry, Event, Failure, FailureKind,
     base::{SteerRefusal, limits, text, time::duration_text},
     model::{
-        AttemptEnd, Callback, Ending, LedgerRequest, Outcome, Progress, QuotaDecision, QuotaReading,
+        AttemptEnd, Callback, Ending, LedgerRequest, Limit, Outcome, Progress, QuotaDecision, QuotaReading,
         environment::endpoints,
     },
     ports::{
@@ -32,6 +32,7 @@ use tokio::{
 };
 
 use super::{
+    budget_watch::BudgetWatch,
     callback_server::{CallbackServer, PendingCall},
     connection::SupervisorConnection,
     log_writer::LogWriter,
@@ -41,8 +42,9 @@ use crate::now;
 
 /// How long a worker gets to stop by itself.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
-/// How long a turn that has its whole answer gets to end, once credits pay. Only the user's hooks make that slow.
-const CREDIT_STOP_GRACE: Duration = Duration::from_secs(30);
+/// How long a turn that has its whole answer gets to end, once credits pay or its budget is spent. Only the user's
+/// hooks make that slow.
+const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
 const QUICK_REFUSAL_TIME: Duration = Duration::from_secs(5);
 const NO_ANSWER: &str = "the worker ended its turn without an answer";
@@ -57,7 +59,9 @@ pub(super) async fn run(
 ) -> AttemptEnd {
     let (events, mut turn_events) = unbounded_channel();
     let (commands, controls) = unbounded_channel();
+    let allowance = attempt.allowance.as_ref();
     let link = TurnLink {
+        limits: allowance.map_or(&[], |allowance| &allowance.limits),
         log: Mutex::new(log),
         last_heartbeat: Mutex::new(Instant::now()),
         last_text: Mutex::default(),
@@ -74,9 +78,12 @@ pub(super) async fn run(
         callbacks: PendingCallbacks::new(attempt, callback_server.admit_calls()),
         commands,
         steers: HashMap::new(),
-        credit_stop_at: None,
+        budget: allowance.map(|allowance| BudgetWatch::new(allowance, &attempt.launch.product)),
+        delayed_stop: None,
         stop: None,
     };
+    // If nothing is left, the loop ends before the turn is first polled.
+    running.check_budget();
 
     let outcome = {
         let mut turn = pin!(AssertUnwindSafe(take_turn(attempt, worker, &link)).catch_unwind());
@@ -86,7 +93,10 @@ pub(super) async fn run(
                 // In this order, a worker that floods its output cannot delay a cancellation.
                 biased;
                 request = running.connection.next() => running.handle_request(request),
-                Some(event) = turn_events.recv() => running.handle_event(event),
+                Some(event) = turn_events.recv() => {
+                    running.handle_event(event);
+                    running.check_budget();
+                }
                 () = until(deadline) => match running.stop {
                     Some(_) => break None,
                     None => running.check_time(),
@@ -132,6 +142,7 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
             return Some(Failure { retry_at: Some(reset), ..spent }.into());
         }
     }
+    link.log.lock().summary.forget_old_starting_point(now());
     link.emit(Event::Prompt { text: crate::drivers::excerpt(&attempt.turn.prompt) });
     Some(worker.run(&attempt.turn, link).await)
 }
@@ -156,8 +167,9 @@ struct RunningTurn<'a, 'j> {
     commands: UnboundedSender<TurnCommand>,
     /// Whether the worker has taken each steering message, by its id.
     steers: HashMap<String, bool>,
-    /// When a turn that credits pay for is stopped, even if it seems about to end.
-    credit_stop_at: Option<Instant>,
+    budget: Option<BudgetWatch<'a>>,
+    /// Why and when a turn that may spend no more is stopped, even if it seems about to end.
+    delayed_stop: Option<(Ending, Instant)>,
     /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
     stop: Option<(Ending, Instant)>,
 }
@@ -178,7 +190,13 @@ impl RunningTurn<'_, '_> {
                 self.callbacks.finish_ledger_request(id, response);
                 self.link.heartbeat();
             }
-            Request::Cancel { .. } | Request::LedgerReply { .. } => {}
+            Request::StopForBudget { attempt } if attempt == ours => {
+                if let Some(budget) = &mut self.budget {
+                    budget.is_spent_by_others = true;
+                }
+                self.check_budget();
+            }
+            Request::Cancel { .. } | Request::StopForBudget { .. } | Request::LedgerReply { .. } => {}
             Request::Steer { attempt, id, text } => self.steer(attempt == ours, id, text),
             Request::Retire => self.connection.reply(Reply::Busy),
         }
@@ -208,7 +226,7 @@ impl RunningTurn<'_, '_> {
         let is_taken = self.steers.get(&id).copied();
         if is_taken == Some(true) {
             self.connection.reply(Reply::Steered { id, result: Ok(()) });
-        } else if !is_this_turn || self.stop.is_some() || self.credit_stop_at.is_some() {
+        } else if !is_this_turn || self.stop.is_some() || self.delayed_stop.is_some() {
             self.connection.refuse_steer(id);
         } else if is_taken.is_none() && self.callbacks.answer(&text) {
             self.steers.insert(id.clone(), true);
@@ -226,8 +244,15 @@ impl RunningTurn<'_, '_> {
             TurnEvent::Milestone(entry) => {
                 if matches!(entry.event, Event::Quota { .. }) {
                     self.check_credits();
+                    self.announce_spending();
                 }
                 self.connection.announce(entry);
+            }
+            TurnEvent::Usage { is_request } => {
+                if let Some(budget) = &mut self.budget {
+                    budget.requests += u32::from(is_request);
+                }
+                self.announce_spending();
             }
             TurnEvent::NoLongerConcluding => self.check_credits(),
             TurnEvent::Question((_, reply)) if reply.is_closed() => {}
@@ -246,18 +271,48 @@ impl RunningTurn<'_, '_> {
         if !self.link.log.lock().summary.quota.as_ref().is_some_and(must_stop_turn) {
             return;
         }
-        if self.link.is_concluding.load(Ordering::Relaxed) {
-            self.credit_stop_at.get_or_insert(Instant::now() + CREDIT_STOP_GRACE);
+        self.stop_unless_concluding(Ending::QuotaStop);
+    }
+
+    /// Stops a turn that would make another request beyond its allowance.
+    fn check_budget(&mut self) {
+        let Some(budget) = &self.budget else { return };
+        let Some(ending) = budget.ending(&self.link.log.lock().summary) else { return };
+        // A worker that takes no interrupt reports its usage along with its answer, which is paid for by then.
+        if !self.abilities.interrupts && budget.requests > 0 {
+            self.delay_stop(ending);
         } else {
-            self.interrupt(Ending::QuotaStop);
+            self.stop_unless_concluding(ending);
         }
     }
 
-    fn deadline(&self) -> Option<Instant> {
-        match &self.stop {
-            Some((_, drop_at)) => Some(*drop_at),
-            None => self.timeout_at().into_iter().chain(self.silent_at()).chain(self.credit_stop_at).min(),
+    fn announce_spending(&mut self) {
+        if !self.link.limits.is_empty() {
+            self.connection.announce_spending(self.link.log.lock().summary.spending(""));
         }
+    }
+
+    fn stop_unless_concluding(&mut self, ending: Ending) {
+        if self.link.is_concluding.load(Ordering::Relaxed) {
+            self.delay_stop(ending);
+        } else {
+            self.interrupt(ending);
+        }
+    }
+
+    fn delay_stop(&mut self, ending: Ending) {
+        self.delayed_stop.get_or_insert((ending, Instant::now() + CONCLUDING_GRACE));
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        if let Some((_, drop_at)) = &self.stop {
+            return Some(*drop_at);
+        }
+        let spending_ends_at = match &self.delayed_stop {
+            Some((_, stop_at)) => Some(*stop_at),
+            None => self.budget.as_ref().and_then(BudgetWatch::next_clock_check),
+        };
+        [self.timeout_at(), self.silent_at(), spending_ends_at].into_iter().flatten().min()
     }
 
     fn timeout_at(&self) -> Option<Instant> {
@@ -271,9 +326,10 @@ impl RunningTurn<'_, '_> {
 
     fn check_time(&mut self) {
         let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
-        if has_passed(self.credit_stop_at) {
-            return self.interrupt(Ending::QuotaStop);
+        if let Some((ending, _)) = self.delayed_stop.take_if(|(_, at)| has_passed(Some(*at))) {
+            return self.interrupt(ending);
         }
+        self.check_budget();
         let message = if has_passed(self.timeout_at()) {
             "its time ran out; resume it to go on, with a longer timeout".to_owned()
         } else if has_passed(self.silent_at()) {
@@ -316,6 +372,9 @@ impl RunningTurn<'_, '_> {
         {
             summary.progress = Progress::Underway;
         }
+        if let Some(budget) = self.budget.filter(|_| ending == Ending::Answered) {
+            budget.warn_of_unmeasured(&mut summary);
+        }
         // Claude Code reports only what has changed, so a turn on credits may have had no reading of its own.
         let is_on_credits = summary.quota.as_ref().is_some_and(|reading| reading.is_on_credits(now()));
         summary.on_credits |= is_on_credits && summary.progress == Progress::Underway;
@@ -350,6 +409,8 @@ fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> boo
 
 /// The worker's side of a running turn.
 struct TurnLink<'j> {
+    /// The limits of the attempt's allowance.
+    limits: &'j [Limit],
     log: Mutex<&'j mut LogWriter>,
     last_heartbeat: Mutex<Instant>,
     /// Stands in for the answer of a turn that is cut short.
@@ -366,6 +427,10 @@ enum TurnCommand {
 
 enum TurnEvent {
     Milestone(Entry),
+    /// A turn with limits has spent more: on a request, or else by a correction to earlier ones.
+    Usage {
+        is_request: bool,
+    },
     SteerTaken(String),
     /// A turn that seemed about to end has more to do.
     NoLongerConcluding,
@@ -393,8 +458,17 @@ impl Link for TurnLink<'_> {
             Event::End(_) => return,
             _ => {}
         }
+        let usage = match &event {
+            Event::Usage(usage) if !self.limits.is_empty() => {
+                Some(TurnEvent::Usage { is_request: usage.input_tokens > 0 })
+            }
+            _ => None,
+        };
         if let Some(milestone) = self.log.lock().record(event) {
             let _ = self.events.send(TurnEvent::Milestone(milestone));
+        }
+        if let Some(usage) = usage {
+            let _ = self.events.send(usage);
         }
     }
 
@@ -406,6 +480,10 @@ impl Link for TurnLink<'_> {
         if self.is_concluding.swap(is_concluding, Ordering::Relaxed) && !is_concluding {
             let _ = self.events.send(TurnEvent::NoLongerConcluding);
         }
+    }
+
+    fn limits_usage(&self) -> bool {
+        self.limits.iter().any(|limit| matches!(limit, Limit::Dollars(_) | Limit::Tokens(_)))
     }
 
     async fn control(&self) -> Control {

@@ -58,8 +58,15 @@ pub(super) fn connect(
     let (pool, lane, product) = (Arc::clone(pool), lane.clone(), product.clone());
     let task = tokio::spawn(async move {
         let Some(request) = daemon.receiver.recv().await else { return };
-        let remote =
-            RemoteAttempt { lane, product: product.local(), request, logged: 0, trees: None, baseline: None };
+        let remote = RemoteAttempt {
+            lane,
+            product: product.local(),
+            request,
+            sent_at: now(),
+            logged: 0,
+            trees: None,
+            baseline: None,
+        };
         match run(&pool, &mut ssh, remote, &mut daemon).await {
             Ok(last) => {
                 pool.keep(product.machine().unwrap_or_default(), ssh);
@@ -96,7 +103,7 @@ async fn run(
     }
     let to: ResultPaths = load_json(&note)?;
     let mut log = logs.open_copy(id)?;
-    remote.logged = log.last;
+    (remote.logged, remote.sent_at) = (log.last, now());
     remote.trees = to.worktree.clone().map(|(_, trees)| trees);
     remote.baseline = to.baseline.as_ref().and_then(|it| Some((it.file_name()?.into(), load_json(it).ok())));
 

@@ -9,7 +9,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::{
-    AttemptId, Entry, Failure, LaneId, ProductId,
+    AttemptId, Entry, Failure, LaneId, ProductId, Timestamp,
     model::{Evidence, Product, WorkdirSpec, Worktree},
     ports::keeper_protocol::{Reply, Request},
     view::{Model, ProductStatus},
@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Raised when a message here, or in the keeper's protocol, changes in a way that an older peer would misread.
-pub(super) const PROTOCOL: u32 = 4;
+pub(super) const PROTOCOL: u32 = 5;
 const CHUNK_BYTES: u64 = 256 * 1024;
 
 /// A message from the daemon to the relay.
@@ -72,6 +72,8 @@ pub(super) struct RemoteAttempt {
     pub product: ProductId,
     /// `Start` or `Events`, with the daemon's paths.
     pub request: Request,
+    /// The daemon's time of day when it sent this.
+    pub sent_at: Timestamp,
     /// How much of the log the daemon has.
     pub logged: u64,
     #[serde(rename = "parcel")]

@@ -97,12 +97,16 @@ impl AttemptRelay<'_> {
     /// Gives the keeper's last reply on the attempt, once all else has been sent.
     async fn run(&mut self, remote: RemoteAttempt) -> io::Result<Reply> {
         let (id, jobs) = (remote.id()?, self.jobs);
-        let RemoteAttempt { lane, product, mut request, logged, trees, baseline } = remote;
+        let RemoteAttempt { lane, product, mut request, sent_at, logged, trees, baseline } = remote;
         let baseline = baseline.map(|(name, notes)| (jobs.logs.path(id).with_file_name(name), notes));
         if let Some((file, Some(notes))) = baseline.as_ref().filter(|(file, _)| !file.exists()) {
             save_json(file, notes)?;
         }
         if let Request::Start(attempt) = &mut request {
+            // With a clock that is ahead, the keeper would stop each attempt that the daemon's gate lets through.
+            if let Some(until) = attempt.allowance.as_mut().and_then(|allowance| allowance.until.as_mut()) {
+                *until = crate::now() + until.since(sent_at);
+            }
             let mut files = Vec::new();
             for _ in 0..attempt.turn.options.images.len() + usize::from(trees.is_some()) {
                 files.push(receive_file(self.receiver, tempfile::tempfile()).await?);

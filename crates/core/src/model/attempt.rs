@@ -4,11 +4,14 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CapturedFiles, Evidence, QuotaReading, Spending, Usage, WindowRise};
+use super::{CapturedFiles, Evidence, Measures, QuotaReading, Spending, Usage, Window, WindowRise};
 use crate::{
-    Event, Failure,
+    Event, Failure, Timestamp,
     base::{limits, text},
 };
+
+/// How old a reading of the plan may be, for an attempt's rise to be measured from it.
+const STARTING_POINT_AGE: Duration = Duration::from_mins(5);
 
 /// Everything that a job keeps of a finished attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -154,6 +157,24 @@ impl AttemptSummary {
         Spending { usage: self.usage, rises: rises.collect() }
     }
 
+    /// Called as the prompt is sent. Others may have used the plan since an old reading, so the attempt's rise is
+    /// then measured from its own first one.
+    pub fn forget_old_starting_point(&mut self, now: Timestamp) {
+        let read_at = self.quota.as_ref().and_then(|plan| plan.longest_window()?.read_at);
+        if read_at.is_none_or(|at| now.since(at) > STARTING_POINT_AGE) {
+            self.rises.clear();
+        }
+    }
+
+    /// The units in which the attempt has reported anything.
+    pub fn measured(&self) -> Measures {
+        Measures {
+            tokens: self.usage.input_tokens > 0 || self.usage.output_tokens > 0,
+            dollars: self.usage.cost_usd.is_some(),
+            percent: self.quota.as_ref().is_some_and(|plan| plan.longest_window().is_some()),
+        }
+    }
+
     /// Adds a warning that is in no log.
     pub fn warn(&mut self, text: &str) {
         add_remark(&mut self.warnings, text);
@@ -170,10 +191,14 @@ impl AttemptSummary {
                 self.credits_spent += (before - after).max(0.0);
             }
             self.on_credits |= plan.is_on_credits(news.at);
-        } else {
-            self.rises.clear();
         }
-        WindowRise::extend(&mut self.rises, plan);
+        let is_news = |window: &&Window| news.longest_window().is_some_and(|it| it.minutes == window.minutes);
+        if let Some(window) = plan.longest_window().filter(is_news) {
+            if self.progress == Progress::Unsent {
+                self.rises.clear();
+            }
+            WindowRise::extend(&mut self.rises, window);
+        }
     }
 }
 
@@ -182,5 +207,30 @@ pub(crate) fn add_remark(remarks: &mut Vec<String>, text: &str) {
     let line = text::one_line(text, 400);
     if remarks.len() < limits::WARNINGS_PER_JOB && !remarks.contains(&line) {
         remarks.push(line);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Spent;
+
+    #[test]
+    fn a_rise_is_measured_from_the_last_reading_before_the_prompt_unless_that_is_old() {
+        let minute = |minute: u64| Timestamp::from_seconds(minute * 60);
+        let reading = |at, minutes, used_percent| {
+            let windows = vec![Window { minutes, used_percent, ..Window::default() }];
+            Event::Quota { reading: QuotaReading { windows, ..QuotaReading::empty(minute(at)) } }
+        };
+        let rise_with_prompt_at = |at| {
+            let mut summary = AttemptSummary::default();
+            [reading(1, 10_080, 2.0), reading(2, 10_080, 10.0)].iter().for_each(|it| summary.absorb(it));
+            summary.forget_old_starting_point(minute(at));
+            summary.absorb(&Event::Prompt { text: String::new() });
+            let during = [reading(61, 300, 90.0), reading(62, 10_080, 40.0), reading(63, 10_080, 43.0)];
+            during.iter().for_each(|it| summary.absorb(it));
+            Spent::of([&summary.spending("")]).percent
+        };
+        assert_eq!((rise_with_prompt_at(3), rise_with_prompt_at(60)), (33.0, 3.0));
     }
 }

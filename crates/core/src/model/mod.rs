@@ -14,6 +14,7 @@ pub mod grants;
 pub mod ladder;
 pub mod landing;
 pub mod ledger;
+pub mod measures;
 pub mod network;
 pub mod notice;
 pub mod origin;
@@ -33,7 +34,7 @@ pub mod worktree;
 
 pub use self::{
     attempt::*, budget::*, callback::*, changes::*, check::*, child::*, config::*, damage::*, environment::*,
-    event::Usage, grants::*, ladder::routing::*, ladder::*, landing::*, ledger::*, network::*, notice::*,
-    origin::*, person_notice::*, plan_task::*, project::*, quota::*, report::*, review::*, session::*,
-    stall::*, task::*, turn::*, workdir::*, worktree::*,
+    event::Usage, grants::*, ladder::routing::*, ladder::*, landing::*, ledger::*, measures::*, network::*,
+    notice::*, origin::*, person_notice::*, plan_task::*, project::*, quota::*, report::*, review::*,
+    session::*, stall::*, task::*, turn::*, workdir::*, worktree::*,
 };

@@ -148,8 +148,13 @@ pub trait Link: Send + Sync {
     fn heartbeat(&self);
 
     /// Says whether the model seems to have said its last word, so that the turn will end without another request.
-    /// The quota gate then lets it end.
+    /// The quota gate and a budget then let it end.
     fn set_concluding(&self, _is_concluding: bool) {}
+
+    /// Whether the turn is stopped by its tokens or their price, so that it is worth asking the product for them.
+    fn limits_usage(&self) -> bool {
+        false
+    }
 
     /// The next order for this turn. Safe to use in `select!`.
     async fn control(&self) -> Control;

@@ -10,7 +10,9 @@ use super::driver::Launch;
 use crate::{
     AttemptId, Entry,
     base::SteerRefusal,
-    model::{Allowance, CallbackResponse, LedgerRequest, QuotaReading, SpendingPolicy, Turn, WorkdirSpec},
+    model::{
+        Allowance, CallbackResponse, LedgerRequest, QuotaReading, Spending, SpendingPolicy, Turn, WorkdirSpec,
+    },
 };
 
 /// Raised when a message changes in a way that an older keeper would misread.
@@ -32,6 +34,8 @@ pub enum Request {
     LedgerReply { attempt: AttemptId, id: u64, response: CallbackResponse },
     /// Ends the attempt and everything that it started.
     Cancel { attempt: AttemptId },
+    /// Stops the turn as if it had used up its allowance, since other jobs have spent the budget that it shares.
+    StopForBudget { attempt: AttemptId },
     /// Ends the keeper and its worker, as soon as no attempt is running.
     Retire,
 }
@@ -43,6 +47,8 @@ pub enum Request {
 pub enum Reply {
     /// A milestone of the attempt that was asked for.
     Event(Entry),
+    /// All that an attempt with an allowance has spent so far, with no payer named. Each connection gets the latest.
+    Spent(Spending),
     /// The attempt that was asked for was never begun, so nothing of it has run.
     Unknown,
     /// The steering message with this id reached the worker, or why it did not.

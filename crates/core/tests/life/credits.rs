@@ -201,7 +201,7 @@ impl World {
     }
 
     fn pass_gate(&mut self) -> (Readiness, StartConditions) {
-        let account = Account { profile: "home".into(), payer: self.account.to_string() };
+        let account = Account { profile: "home".into(), payer: self.account.to_string(), pays_by_use: false };
         let reading = self.books[self.account].known.clone();
         let conditions =
             StartConditions { account, reading, hold_at_percent: Some(90.0), ..StartConditions::default() };

@@ -32,6 +32,9 @@ pub struct Agent {
     /// What the agent says in the model's voice.
     #[serde(rename = "notices")]
     pub status_texts: Vec<(String, StatusTextKind)>,
+    /// Whether the agent is known to count the tokens of all of a turn's requests.
+    #[serde(default)]
+    pub counts_all_tokens: bool,
     /// Whether the agent counts tokens from the start of the process instead of the turn.
     pub running_totals: bool,
     /// The flag that takes `@FILE` with MCP servers, if it refuses those on stdio in the protocol.

@@ -50,6 +50,7 @@ fn gemini() -> Agent {
         key: Some("GEMINI_API_KEY".into()),
         status_texts: status_texts([("[Retry ", Retry), ("_[Stream interrupted.", Chatter)]),
         attach: Some(("--resume".into(), "GEMINI_CLI_HOME".into())),
+        counts_all_tokens: true,
         ..Agent::new(npm("gemini", "@google/gemini-cli"), args("--acp --include-directories {jobs}"))
     }
 }
@@ -69,6 +70,7 @@ fn qwen() -> Agent {
         login: Some("qwen".into()),
         key: Some("OPENAI_API_KEY".into()),
         attach: Some(("--resume".into(), "QWEN_HOME".into())),
+        counts_all_tokens: true,
         ..Agent::new(npm("qwen", "@qwen-code/qwen-code"), base)
     }
 }
@@ -120,6 +122,7 @@ fn copilot() -> Agent {
         running_totals: true,
         mcp_flag: Some("--additional-mcp-config".into()),
         attach: Some(("--resume".into(), "COPILOT_HOME".into())),
+        counts_all_tokens: true,
         ..Agent::new(npm("copilot", "@github/copilot"), args("--acp --no-ask-user"))
     }
 }

@@ -13,7 +13,7 @@ use laneway_core::{
     view::{Model, ProductStatus},
 };
 use laneway_core::{
-    model::{Attach, Product, Sandbox, Traits},
+    model::{Attach, Measures, Product, Sandbox, Traits},
     ports::driver::{Driver, Launch, Worker},
 };
 use serde_json::json;
@@ -41,12 +41,13 @@ impl Driver for AcpDriver {
     }
 
     fn traits(&self, product: &Product) -> Traits {
-        let Ok(Agent { bin, attach, state, project, .. }) = settings_of(product) else {
+        let Ok(Agent { bin, attach, state, project, counts_all_tokens, .. }) = settings_of(product) else {
             return Traits::default();
         };
         Traits {
             bin: Some(bin),
             attach: attach.map_or(Attach::Unknown, |(args, home)| Attach::with(&args, &home)),
+            measures: Measures { tokens: counts_all_tokens, ..Measures::default() },
             sandbox: Sandbox::Os,
             state_dirs: state,
             project_settings: project.settings,

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{Outcome, Product, ProgramSearch, Sandbox, Traits, Turn, Vars},
+    model::{Measures, Outcome, Product, ProgramSearch, Sandbox, Traits, Turn, Vars},
     ports::driver::{Driver, Launch, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
@@ -102,6 +102,7 @@ impl Driver for Aider {
     fn traits(&self, _: &Product) -> Traits {
         Traits {
             bin: Some(ProgramSearch::named("aider", "pipx install aider-chat")),
+            measures: Measures { dollars: true, ..Measures::TOKENS },
             sandbox: Sandbox::Os,
             state_dirs: words("~/.aider"),
             project_settings: words(config::NAME),

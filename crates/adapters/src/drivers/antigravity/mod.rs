@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{Outcome, Product, ProgramSearch, Sandbox, Traits, Turn, Usage, turn},
+    model::{Measures, Outcome, Product, ProgramSearch, Sandbox, Traits, Turn, Usage, turn},
     ports::driver::{Driver, Launch, Link, ProductEnv, Worker},
     view::{Model, ProductStatus},
 };
@@ -46,6 +46,7 @@ impl Driver for Antigravity {
     fn traits(&self, _: &Product) -> Traits {
         Traits {
             bin: Some(ProgramSearch::named("agy", "see antigravity.google")),
+            measures: Measures::TOKENS,
             sandbox: Sandbox::Os,
             state_dirs: words("~/.gemini"),
             vendors: &[endpoint_vars::GOOGLE],

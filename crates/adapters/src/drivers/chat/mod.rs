@@ -18,7 +18,7 @@ use laneway_core::{
     view::{Model, ProductStatus},
 };
 use laneway_core::{
-    model::{Attach, Product, Traits},
+    model::{Attach, Measures, Product, Traits},
     ports::driver::{Driver, Launch, Worker},
 };
 use serde_json::json;
@@ -49,7 +49,13 @@ impl Driver for Chat {
 
     fn traits(&self, product: &Product) -> Traits {
         let attach = Attach::Refused("its lane is an API, which has no terminal program".into());
-        let traits = Traits { attach, needs_history: true, has_tools: false, ..Traits::default() };
+        let traits = Traits {
+            attach,
+            needs_history: true,
+            has_tools: false,
+            measures: Measures::TOKENS,
+            ..Traits::default()
+        };
         match settings_of::<Endpoint>(product).ok().and_then(|endpoint| endpoint.key) {
             Some(Key::Variable(name)) => Traits { login_variable: Some(name), ..traits },
             Some(Key::File(path)) => Traits { key_file: Some(path), ..traits },

@@ -29,12 +29,17 @@ pub fn of(env: &Vars) -> Account {
         Some(fingerprint([login["accountUuid"].as_str()?, organization]))
     };
     let own = || if keys.is_empty() { payer_in(&state_file(env), signed_in) } else { Some(String::new()) };
-    account(&claude_home(env), &keys, other_payer(env).or_else(own))
+    let is_set = |name: &&str| *name != LOGIN_VARIABLE && env.get(name).filter(is_on).is_some();
+    let pays_by_use = KEYS.iter().chain(&CLOUDS).any(is_set);
+    Account { pays_by_use, ..account(&claude_home(env), &keys, other_payer(env).or_else(own)) }
+}
+
+fn is_on(value: &&str) -> bool {
+    !matches!(*value, "" | "0" | "false")
 }
 
 /// The cloud or the key that pays for Claude Code by `env` or by its user's settings, if any.
 fn other_payer(env: &Vars) -> Option<String> {
-    let is_on = |value: &&str| !matches!(*value, "" | "0" | "false");
     let in_settings = |settings: Value| {
         let values = KEYS.iter().chain(&CLOUDS).map(|name| &settings["env"][name]);
         let values = values.chain([&settings["apiKeyHelper"]]).filter_map(Value::as_str).filter(is_on);

@@ -12,6 +12,7 @@ mod tasks;
 mod tests;
 mod transcript;
 mod turn_protocol;
+mod usage_counter;
 
 use std::path::PathBuf;
 
@@ -20,7 +21,7 @@ use laneway_core::{
     Authority, Event, Failure, FailureKind,
     base::time::millis,
     model::{
-        Account, Attach, OwnSandbox, Product, ProgramSearch, Sandbox, Traits, Turn, Vars, callback,
+        Account, Attach, Measures, OwnSandbox, Product, ProgramSearch, Sandbox, Traits, Turn, Vars, callback,
         environment::endpoints,
     },
     ports::driver::{Driver, GatewayCheck, Launch, Link, McpServer, ProductEnv, Worker},
@@ -90,6 +91,7 @@ impl Driver for ClaudeDriver {
             bin: Some(ProgramSearch { roots, depth: 2, ..on_path }),
             attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
             max_concurrent: MAX_PLAN_WORKERS,
+            measures: Measures { tokens: true, dollars: true, percent: true },
             sandbox: Sandbox::Own(own),
             project_settings: project::SETTINGS.map(String::from).into(),
             login_variable: Some(LOGIN_VARIABLE.into()),
@@ -210,7 +212,7 @@ impl WarmProtocol for Claude {
     fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
         self.warnings.iter().for_each(|warning| io.warn(warning));
         let images = Image::attached_to(turn)?.into_iter().map(image_block).collect();
-        let mut protocol = ClaudeTurn::new(self, turn);
+        let mut protocol = ClaudeTurn::new(self, turn, io);
         protocol.say(&turn.prompt, images, io);
         Ok(protocol)
     }

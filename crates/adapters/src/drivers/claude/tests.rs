@@ -84,6 +84,21 @@ fn a_resumed_turn_costs_only_its_own_tokens() {
 }
 
 #[test]
+fn a_request_is_counted_when_it_calls_a_tool_and_the_result_adds_only_the_rest() {
+    let usage = json!({ "input_tokens": 70, "cache_read_input_tokens": 30, "output_tokens": 1 });
+    let message = |id: &str, kind: &str| {
+        let message = json!({ "id": id, "model": "m", "usage": usage, "content": [{ "type": kind }] });
+        json!({ "type": "assistant", "message": message })
+    };
+    let total = json!({ "inputTokens": 140, "cacheReadInputTokens": 60, "outputTokens": 55, "costUSD": 0.5 });
+    let result = json!({ "type": "result", "model_usage_since_last_result": { "m": total } });
+    let lines = [message("a", "tool_use"), message("a", "tool_use"), message("b", "text"), result];
+    let lines = lines.map(|line| line.to_string());
+    assert_eq!(play(&lines[..3]).1.usage.to_string(), "100 tokens in (30 cached), 1 out");
+    assert_eq!(play(&lines).1.usage.to_string(), "200 tokens in (60 cached), 55 out, $0.5000 at list price");
+}
+
+#[test]
 fn readings_are_dated_by_their_event_and_show_overage() {
     let high = play(&recorded("rate-limit-warning")).1.quota.unwrap();
     assert_eq!((high.windows[0].used_percent, high.credits.available), (95.0, false));

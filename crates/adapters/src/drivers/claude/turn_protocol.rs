@@ -1,14 +1,8 @@
 //! One turn with Claude Code, and those that it starts by itself when its background tasks report.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    mem::take,
-};
+use std::{collections::BTreeSet, mem::take};
 
-use laneway_core::{
-    Event, Failure, FailureKind,
-    model::{Turn, Usage},
-};
+use laneway_core::{Event, Failure, FailureKind, model::Turn};
 use serde_json::{Value, from_str, json};
 
 use super::{
@@ -20,6 +14,7 @@ use super::{
     },
     policy::ShellAccess,
     tasks::Tasks,
+    usage_counter::UsageCounter,
     wants_fast,
 };
 use crate::drivers::{
@@ -35,8 +30,7 @@ pub struct ClaudeTurn<'a> {
     /// Whether the prompt has had its result.
     has_result: bool,
     tasks: Tasks,
-    /// The subagents' requests that no result has counted yet, by message.
-    uncounted: BTreeMap<String, Usage>,
+    usage: UsageCounter,
     failure: Option<Failure>,
     cause: FailureCause,
     model: Option<String>,
@@ -51,15 +45,15 @@ pub struct ClaudeTurn<'a> {
 }
 
 impl<'a> ClaudeTurn<'a> {
-    pub fn new(claude: &'a mut Claude, turn: &'a Turn) -> Self {
-        let (pending, tasks, uncounted, cause, denied) = Default::default();
+    pub fn new(claude: &'a mut Claude, turn: &'a Turn, io: &mut TurnIo) -> Self {
+        let (pending, tasks, cause, denied) = Default::default();
         Self {
             claude,
             turn,
             pending,
             has_result: false,
             tasks,
-            uncounted,
+            usage: UsageCounter::before_prompt(io),
             failure: None,
             cause,
             model: None,
@@ -94,8 +88,14 @@ impl<'a> ClaudeTurn<'a> {
                     speech => speech?.message.content,
                 };
                 blocks.iter().filter(|it| it.kind == "tool_result").for_each(|it| self.on_output(it, io));
+                // A tool can be called before its request has ended, and so before that has a price.
+                self.usage.report_so_far(io);
             }
-            "control_response" => drop(self.claude.plan.hear_response(line, io.link)),
+            "control_response" => {
+                if !self.usage.hear_response(line, io) {
+                    self.claude.plan.hear_response(line, io.link);
+                }
+            }
             "control_request" => self.on_request(&from_str(line)?, io),
             "command_lifecycle" => self.on_lifecycle(&from_str(line)?),
             "rate_limit_event" => {
@@ -177,8 +177,12 @@ impl<'a> ClaudeTurn<'a> {
             self.model = Some(name.clone());
             io.emit(Event::Model { name });
         }
-        if !is_main {
-            self.uncounted.extend(speech.message.id.zip(speech.message.usage.map(Usage::from)));
+        if let Some((id, tokens)) = speech.message.id.zip(speech.message.usage) {
+            self.usage.hear_message(id, tokens);
+        }
+        // The request that gives the final answer is reported by the result, so that no budget cuts that answer off.
+        if !is_main || speech.message.content.iter().any(|block| block.kind == "tool_use") {
+            self.usage.report_so_far(io);
         }
         for Block { kind, text, id, name, input, .. } in speech.message.content {
             self.ends_in_text = is_main && kind == "text";
@@ -242,9 +246,8 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn on_result(&mut self, result: TurnResult, io: &mut TurnIo) {
-        result.usage.values().for_each(|&tokens| io.emit(Event::Usage(tokens.into())));
+        self.usage.hear_result(result.usage.values().copied(), io);
         result.permission_denials.iter().for_each(|call| self.report_denial(call, io));
-        self.uncounted.clear();
         self.tasks.is_in_turn = false;
         let (cause, said) = (take(&mut self.cause), take(&mut io.answer.latest));
 
@@ -323,8 +326,8 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.ends_in_text && self.pending.len() <= 1 && !has_tasks
     }
 
-    fn finish(self, io: &mut TurnIo) -> Option<Failure> {
-        self.uncounted.into_values().for_each(|usage| io.emit(Event::Usage(usage)));
+    fn finish(mut self, io: &mut TurnIo) -> Option<Failure> {
+        self.usage.report_messages(io);
         self.failure
     }
 }

@@ -19,7 +19,11 @@ pub fn of(env: &Vars) -> Account {
         let user = subject(file["tokens"]["id_token"].as_str()?).unwrap_or_default();
         Some(fingerprint([&*user, file["tokens"]["account_id"].as_str().unwrap_or_default()]))
     };
-    account(&home, &keys, payer_in(&home.join(LOGIN_FILE), signed_in))
+    let login = home.join(LOGIN_FILE);
+    let payer = payer_in(&login, signed_in);
+    // A stored login that names no user is an API key.
+    let pays_by_use = payer.is_none() && keys.is_empty() && login.is_file();
+    Account { pays_by_use, ..account(&home, &keys, payer) }
 }
 
 /// The user that a JSON web token is about. The members of one workspace share its account id, and not their plans.
@@ -51,5 +55,9 @@ mod tests {
             (signed_in("a", "one"), signed_in("b", "one"), signed_in("a/", "another"));
         assert!(first.payer == elsewhere.payer && first.profile != elsewhere.profile);
         assert!(first.payer != other.payer && first.profile == other.profile);
+
+        fs::write(user.path().join("auth.json"), json!({ "OPENAI_API_KEY": "k" }).to_string()).unwrap();
+        let by_key = of(&Vars::from_iter([("CODEX_HOME", user.path().to_str().unwrap())]));
+        assert_eq!((first.pays_by_use, by_key.pays_by_use), (false, true));
     }
 }

@@ -27,8 +27,8 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     model::{
-        Account, Attach, OwnSandbox, Product, ProgramSearch, QuotaReading, Sandbox, Traits, Turn, Vars,
-        callback, environment::endpoints,
+        Account, Attach, Measures, OwnSandbox, Product, ProgramSearch, QuotaReading, Sandbox, Traits, Turn,
+        Vars, callback, environment::endpoints,
     },
     ports::driver::{Driver, GatewayCheck, Launch, Link, McpServer, ProductEnv, Worker},
     view::{Model, ProductStatus},
@@ -85,6 +85,7 @@ impl Driver for CodexDriver {
             // Its shared server would outlive the terminal, and has an environment of its own.
             attach: Attach::with("resume --no-daemon --cd .", "CODEX_HOME"),
             max_concurrent: MAX_PLAN_WORKERS,
+            measures: Measures { percent: true, ..Measures::TOKENS },
             sandbox: Sandbox::Own(own),
             project_settings: project::SETTINGS.map(String::from).into(),
             is_always_listed: true,

@@ -7,7 +7,7 @@ use smart_default::SmartDefault;
 use crate::{
     Authority, ProductId,
     base::Mistake,
-    model::{Vars, environment::endpoints::Vendor},
+    model::{Measures, Vars, environment::endpoints::Vendor},
 };
 
 /// An agent CLI or a model's API, and how to run it.
@@ -74,6 +74,8 @@ pub struct Traits {
     /// Whether its worker can run commands or edit files at all.
     #[default = true]
     pub has_tools: bool,
+    /// Which limits of a budget it can measure.
+    pub measures: Measures,
     /// What holds that worker to its job's authority.
     #[default(Sandbox::Nothing)]
     pub sandbox: Sandbox,

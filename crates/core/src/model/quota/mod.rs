@@ -21,6 +21,9 @@ pub struct Account {
     pub profile: String,
     /// Who pays. A reading belongs to this.
     pub payer: String,
+    /// Whether an API key or a cloud is known to pay, so that there is no plan to read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pays_by_use: bool,
 }
 
 /// What is known of a plan. A product may report only a part of it, and [`QuotaReading::merge`] adds the parts up.
@@ -121,6 +124,11 @@ impl QuotaReading {
         self.windows = self.windows.iter().filter(|window| window.expiry(self.at) > now).cloned().collect();
         self.charges.retain(|charge| charge.on_credits);
         self
+    }
+
+    /// The longest window that covers every model, which a budget in percent is measured by.
+    pub fn longest_window(&self) -> Option<&Window> {
+        self.windows.iter().filter(|window| window.model.is_none()).max_by_key(|window| window.minutes)
     }
 
     /// When the next of its job's windows resets, which may open the gate.
