@@ -113,6 +113,24 @@ async fn a_thread_goes_on_warm_and_cold(product: Product) {
     assert_eq!(lane.run("@@recall WORD").await.answer(), "WORD unknown");
 }
 
+#[tokio::test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+async fn under_a_budget_claude_prices_each_request_and_its_totals_are_the_same() {
+    let (_agents, mut lane) = set_up(claude(), Login::Key);
+    let script = "@@usage 1000 500 @@shell sleep 0.3 @@say done";
+    let expected = lane.run(script).await.report.usage;
+    lane.limits_usage = true;
+    // Both a warm process and a resumed one start from the thread's earlier totals.
+    for _ in 0..2 {
+        let ran = lane.run(script).await;
+        assert_eq!(ran.report.usage.to_string(), expected.to_string(), "{ran:#?}");
+        let mut before_answer = ran.events.iter().take_while(|it| !matches!(it, Event::Text { .. }));
+        let price = before_answer.find_map(|it| if let Event::Usage(it) = it { it.cost_usd } else { None });
+        assert!((2.0 * price.unwrap() - expected.cost_usd.unwrap()).abs() < 1e-9, "{ran:#?}");
+        lane.retire().await;
+    }
+}
+
 async fn tuning_is_sent_and_never_inherited(product: Product) {
     let (_agents, mut lane) = set_up(product, Login::Key);
     lane.launch.env.0.insert("CLAUDE_CODE_EFFORT_LEVEL".into(), "low".into());

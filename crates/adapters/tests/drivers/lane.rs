@@ -45,6 +45,8 @@ pub struct Lane {
     pub home: PathBuf,
     /// The next turn. It continues the last one's thread.
     pub turn: Turn,
+    /// Whether its turns have a budget in tokens or dollars.
+    pub limits_usage: bool,
     root: PathBuf,
     jobs: u32,
     worker: Option<Box<dyn Worker>>,
@@ -68,7 +70,7 @@ impl Lane {
         [&home, &cwd].into_iter().for_each(|directory| fs::create_dir_all(directory).unwrap());
         let turn = Turn { cwd, out_dir: root.join("lane/jobs/ext-1/out"), ..Turn::new("", root) };
         let launch = Launch::new(product, env, Authority::Workspace);
-        Self { launch, home, turn, root: root.to_owned(), jobs: 1, worker: None }
+        Self { launch, home, turn, limits_usage: false, root: root.to_owned(), jobs: 1, worker: None }
     }
 
     pub fn drivers(&self) -> Drivers {
@@ -80,7 +82,11 @@ impl Lane {
     }
 
     pub async fn run_with(&mut self, prompt: &str, cues: Vec<Cue>) -> Ran {
-        let link = Recorder { cues: Mutex::new(cues.into()), ..Recorder::default() };
+        let link = Recorder {
+            cues: Mutex::new(cues.into()),
+            limits_usage: self.limits_usage,
+            ..Recorder::default()
+        };
         let outcome = tokio::time::timeout(PATIENCE, self.attempt(prompt, &link)).await;
         let events = link.events.into_inner();
         let outcome = outcome.unwrap_or_else(|_| panic!("the turn hangs after {events:#?}"));
@@ -192,6 +198,7 @@ pub fn long_nap() -> String {
 
 #[derive(Default)]
 struct Recorder {
+    limits_usage: bool,
     events: Mutex<Vec<Event>>,
     cues: Mutex<VecDeque<Cue>>,
     orders: Mutex<VecDeque<Control>>,
@@ -206,6 +213,10 @@ impl Link for Recorder {
             self.ordered.notify_one();
         }
         self.events.lock().push(event);
+    }
+
+    fn limits_usage(&self) -> bool {
+        self.limits_usage
     }
 
     fn heartbeat(&self) {}
