@@ -84,7 +84,9 @@ pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_adapters::drivers::locate_program;
     pub use laneway_core::model::{Account, Credits, ModelBilling, QuotaReading, Window};
-    pub use laneway_core::model::{Attach, OwnSandbox, Product, ProgramSearch, Protocol, Sandbox, Traits};
+    pub use laneway_core::model::{
+        Attach, Measures, OwnSandbox, Product, ProgramSearch, Protocol, Sandbox, Traits,
+    };
     pub use laneway_core::model::{Exchange, Outcome, Turn};
     pub use laneway_core::model::{NetworkHost, TurnOptions, Vars};
     pub use laneway_core::ports::driver::*;

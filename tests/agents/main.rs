@@ -37,6 +37,7 @@ mod access;
 mod aider;
 mod api;
 mod attach;
+mod budgets;
 mod checkout;
 mod checks;
 mod commands;

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId, Result,
     base::id::fingerprint,
-    model::{AttemptSummary, CallbackResponse, Ending, LedgerRequest, Note, Progress, Vars},
+    model::{AttemptSummary, CallbackResponse, Ending, LedgerRequest, Note, Progress, Spending, Vars},
     ports::{
         KeeperConnection, LedgerPath,
         keeper_protocol::{Attempt, Reply, Request},
@@ -49,11 +49,15 @@ pub(super) struct AttemptFollower<F> {
     /// Since when its keeper cannot be reached.
     outage: Option<Instant>,
     canceled: Option<Instant>,
+    is_over_budget: bool,
     steers: HashMap<String, (String, registry::Reply<()>)>,
     commands: UnboundedReceiver<AttemptCommand>,
     ledger_requests: JoinSet<(u64, CallbackResponse)>,
     seen: u64,
+    /// The sum of the milestones, which do not show what the attempt has spent.
     summary: AttemptSummary,
+    /// What the keeper last said of that. It says so only of an attempt with a budget.
+    spending: Spending,
     news_due: Option<Instant>,
     tell: F,
 }
@@ -77,11 +81,13 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
             running_since: None,
             outage: None,
             canceled: None,
+            is_over_budget: false,
             steers: HashMap::new(),
             commands,
             ledger_requests: JoinSet::new(),
             seen: 0,
             summary: AttemptSummary::default(),
+            spending: Spending::default(),
             news_due: None,
             tell,
         }
@@ -133,13 +139,14 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
         if self.outage.is_none() {
             tracing::warn!(kind = %failure.kind, "its keeper cannot be reached");
             self.summary.warn(&failure.message);
-            (self.tell)(self.id, AttemptNews::Progress(self.summary.clone().into()));
+            (self.tell)(self.id, AttemptNews::Progress(self.known_so_far().into()));
             (self.tell)(self.id, AttemptNews::OutOfReach);
         }
         let outage = self.outage.get_or_insert_with(Instant::now).elapsed();
         let longest = if self.canceled.is_some() { RECONNECT } else { LONGEST_RECONNECT };
         match timeout((outage / 10).clamp(RECONNECT, longest), self.commands.recv()).await {
             Ok(Some(AttemptCommand::Steer { id, text, reply })) => _ = self.steers.insert(id, (text, reply)),
+            Ok(Some(AttemptCommand::StopForBudget)) => self.is_over_budget = true,
             Ok(_) => drop(self.canceled.get_or_insert_with(Instant::now)),
             Err(_) => {}
         }
@@ -155,7 +162,12 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
 
     fn cut_short(&self, ending: Ending, may_have_begun: bool) -> AttemptNews {
         let progress = if may_have_begun { Progress::Underway } else { Progress::Unsent };
-        AttemptNews::cut_short(&self.needs, ending, AttemptSummary { progress, ..self.summary.clone() })
+        AttemptNews::cut_short(&self.needs, ending, AttemptSummary { progress, ..self.known_so_far() })
+    }
+
+    fn known_so_far(&self) -> AttemptSummary {
+        let Spending { usage, rises } = self.spending.clone();
+        AttemptSummary { usage, rises, ..self.summary.clone() }
     }
 
     /// `None` means that the connection ended first.
@@ -164,6 +176,9 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
         line.send(self.start.clone().map_or(Request::Events { attempt, after: self.seen }, Request::Start));
         if self.canceled.is_some() {
             line.send(Request::Cancel { attempt });
+        }
+        if self.is_over_budget {
+            line.send(Request::StopForBudget { attempt });
         }
         for (id, (text, _)) in &self.steers {
             line.send(Request::Steer { attempt, id: id.clone(), text: text.clone() });
@@ -179,6 +194,10 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                         self.canceled.get_or_insert_with(Instant::now);
                         Request::Cancel { attempt }
                     }
+                    AttemptCommand::StopForBudget => {
+                        self.is_over_budget = true;
+                        Request::StopForBudget { attempt }
+                    }
                     AttemptCommand::Steer { id, text, reply } => {
                         self.steers.insert(id.clone(), (text.clone(), reply));
                         Request::Steer { attempt, id, text }
@@ -189,7 +208,7 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                 }
                 () = async { sleep_until(news_due.unwrap_or_else(Instant::now)).await }, if news_due.is_some() => {
                     self.news_due = None;
-                    (self.tell)(attempt, AttemptNews::Progress(self.summary.clone().into()));
+                    (self.tell)(attempt, AttemptNews::Progress(self.known_so_far().into()));
                 }
             }
         }
@@ -240,7 +259,11 @@ impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
                     (id, done.map_err(|error| error.to_string()))
                 });
             }
-            Reply::Spent(_) | Reply::Busy => {}
+            Reply::Spent(spending) => {
+                self.spending = spending;
+                self.news_due = Some(Instant::now());
+            }
+            Reply::Busy => {}
         }
         None
     }

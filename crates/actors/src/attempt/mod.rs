@@ -21,6 +21,7 @@ use crate::{lane::Needs, spawn_owned, tree::registry::Reply};
 pub(crate) struct AttemptHandle {
     commands: UnboundedSender<AttemptCommand>,
     _task: AbortOnDropHandle<()>,
+    _budget_watch: Option<AbortOnDropHandle<()>>,
 }
 
 /// Where an attempt runs, and what starts it unless an earlier actor has seen to that.
@@ -47,7 +48,13 @@ pub(crate) enum AttemptNews {
 
 enum AttemptCommand {
     Cancel,
-    Steer { id: String, text: String, reply: Reply<()> },
+    /// One of the job's budgets has been reached, perhaps by other jobs.
+    StopForBudget,
+    Steer {
+        id: String,
+        text: String,
+        reply: Reply<()>,
+    },
 }
 
 impl AttemptNews {
@@ -73,6 +80,7 @@ impl AttemptHandle {
         if *job.state() == State::Canceling {
             let _ = commands.send(AttemptCommand::Cancel);
         }
+        let _budget_watch = stop_when_spent(needs, job, &commands);
         let needs = Arc::clone(needs);
         let task = match start {
             AttemptStart::Keeper(start) => {
@@ -83,7 +91,7 @@ impl AttemptHandle {
                 tell(subagent.attempt, news);
             }),
         };
-        Self { commands, _task: task }
+        Self { commands, _task: task, _budget_watch }
     }
 
     pub fn cancel(&self) {
@@ -93,4 +101,22 @@ impl AttemptHandle {
     pub fn steer(&self, id: String, text: String, reply: Reply<()>) {
         let _ = self.commands.send(AttemptCommand::Steer { id, text, reply });
     }
+}
+
+/// Has the attempt of `job` stopped once one of its budgets is reached. A keeper sees only its own attempt's spending,
+/// and a subagent has no keeper.
+fn stop_when_spent(
+    needs: &Needs,
+    job: &Job,
+    commands: &UnboundedSender<AttemptCommand>,
+) -> Option<AbortOnDropHandle<()>> {
+    let binding = job.binding_budgets().to_vec();
+    if binding.is_empty() {
+        return None;
+    }
+    let (budgets, clock, commands) = (Arc::clone(&needs.budgets), Arc::clone(&needs.clock), commands.clone());
+    Some(spawn_owned(async move {
+        budgets.wait_until_reached(&binding, &*clock).await;
+        let _ = commands.send(AttemptCommand::StopForBudget);
+    }))
 }

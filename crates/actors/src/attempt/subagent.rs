@@ -40,8 +40,13 @@ pub(super) async fn follow(
         news => return news,
     };
     let canceled = async {
-        while let Some(AttemptCommand::Steer { reply, .. }) = commands.recv().await {
-            answer_steer(subagent, reply, false);
+        loop {
+            match commands.recv().await {
+                Some(AttemptCommand::Steer { reply, .. }) => answer_steer(subagent, reply, false),
+                // Checks cost nothing.
+                Some(AttemptCommand::StopForBudget) => {}
+                Some(AttemptCommand::Cancel) | None => return,
+            }
         }
     };
     let mut found = None;
@@ -72,27 +77,28 @@ async fn follow_turn(
     commands: &mut UnboundedReceiver<AttemptCommand>,
 ) -> AttemptNews {
     let answer = |reply, arrived| answer_steer(subagent, reply, arrived);
-    let mut canceled = false;
+    let mut stop = None;
     loop {
         let host = tokio::select! {
             biased;
             Some(command) = commands.recv() => {
                 match command {
-                    AttemptCommand::Cancel => canceled = true,
+                    AttemptCommand::Cancel => stop = Some(Ending::Canceled),
+                    AttemptCommand::StopForBudget => drop(stop.get_or_insert(Ending::BudgetStop)),
                     AttemptCommand::Steer { reply, .. } => answer(reply, false),
                 }
                 continue;
             }
             host = needs.hosts.wait_for(&subagent.parent) => host,
-            () = sleep(CANCEL_PATIENCE), if canceled => {
+            () = sleep(CANCEL_PATIENCE), if stop == Some(Ending::Canceled) => {
                 let report = AttemptSummary { progress: Progress::Underway, ..AttemptSummary::default() };
                 return AttemptNews::cut_short(needs, Ending::Canceled, report);
             }
         };
-        // What was cancelled before it began must not begin.
+        // What was stopped before it began must not begin.
         let subagent =
-            &Subagent { prompt: subagent.prompt.clone().filter(|_| !canceled), ..subagent.clone() };
-        let (began, mut must_interrupt) = (Instant::now(), canceled);
+            &Subagent { prompt: subagent.prompt.clone().filter(|_| stop.is_none()), ..subagent.clone() };
+        let (began, mut must_interrupt) = (Instant::now(), stop.is_some());
         let mut run = pin!(host.run_subagent(subagent));
         let outcome = loop {
             tokio::select! {
@@ -100,7 +106,11 @@ async fn follow_turn(
                 outcome = &mut run => break outcome,
                 _ = host.interrupt_subagent(subagent), if must_interrupt => must_interrupt = false,
                 Some(command) = commands.recv() => match command {
-                    AttemptCommand::Cancel => (canceled, must_interrupt) = (true, true),
+                    AttemptCommand::Cancel => (stop, must_interrupt) = (Some(Ending::Canceled), true),
+                    AttemptCommand::StopForBudget => {
+                        stop.get_or_insert(Ending::BudgetStop);
+                        must_interrupt = true;
+                    }
                     AttemptCommand::Steer { id, text, reply } => {
                         answer(reply, host.steer_subagent(subagent, &id, &text).await == Ok(true));
                     }
@@ -109,7 +119,7 @@ async fn follow_turn(
         };
         match outcome {
             Ok(Some(end)) => {
-                return AttemptNews::Ended(end.conclude(canceled, began.elapsed()).into(), needs.clock.now());
+                return AttemptNews::Ended(end.conclude(stop, began.elapsed()).into(), needs.clock.now());
             }
             Ok(None) => return AttemptNews::NeverBegun,
             Err(HostAway) => sleep(RETRY).await,

@@ -25,6 +25,7 @@ macro_rules! queries {
     )*};
 }
 
+mod budgets;
 mod children;
 mod groups;
 mod job_changes;

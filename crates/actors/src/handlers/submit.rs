@@ -173,6 +173,7 @@ impl Call {
             reviewer.check_can_read(product.id.machine(), task.worktree)?;
             admission.input.reviewer = Some(reviewer.into());
         }
+        self.check_budgets(&config, &task, &mut admission, &product, parent)?;
         // A product on another machine keeps nothing of this one's environment.
         if task.onto.is_some() || (task.worktree && !admission.input.after.is_empty()) {
             admission.input.git_environment_id = Some(environments.add(origin, &Product::no_worker(), &[]));

@@ -6,7 +6,7 @@ use laneway_core::{
     AttemptId, Job, JobId, StoreResult, Timestamp,
     base::limits,
     job::TextKind,
-    model::{AttemptEnd, ChildReport, Ladder, Product, ReportKind, WorkdirSpec},
+    model::{AttemptEnd, ChildReport, Ladder, Measures, Product, ReportKind, WorkdirSpec},
     ports::Subagent,
     records::Batch,
 };
@@ -126,6 +126,8 @@ impl LaneActor {
 
 /// The ladder that `job` was submitted to, as it stands now.
 pub(super) fn ladder_of(needs: &Needs, job: &Job) -> StoreResult<Ladder> {
-    let can_use_host = job.spec().owner.is_some() && job.worktree().is_none();
+    let can_use_host = job.spec().owner.is_some()
+        && job.worktree().is_none()
+        && Measures::SUBAGENT.first_missed(&job.input().budgets).is_none();
     job.routing().map_or(Ok(Ladder::default()), |it| needs.products.ladder(&needs.config, it, can_use_host))
 }

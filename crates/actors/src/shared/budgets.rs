@@ -1,13 +1,21 @@
 //! What has been spent of each budget. Several lanes spend one at once, and running attempts count too.
 
-use std::collections::{BTreeMap, HashMap, hash_map::Entry};
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    time::Duration,
+};
 
 use laneway_core::{
     Job, JobId, StoreResult, Timestamp,
     model::{Allowance, Budget, Spending, Spent},
+    ports::Clock,
     records::Records,
 };
 use parking_lot::Mutex;
+use tokio::{sync::watch, time::timeout};
+
+/// How long a wait for an end time goes without reading the clock. Timers stand still while a laptop sleeps.
+const CLOCK_POLL: Duration = Duration::from_secs(5);
 
 type Spendings = BTreeMap<JobId, Spending>;
 
@@ -15,11 +23,12 @@ pub(crate) struct Budgets {
     records: Records,
     /// What each job has spent, for the budgets that have been read from the store.
     known: Mutex<HashMap<String, Spendings>>,
+    changes: watch::Sender<()>,
 }
 
 impl Budgets {
     pub fn new(records: Records) -> Self {
-        Self { records, known: Mutex::default() }
+        Self { records, known: Mutex::default(), changes: watch::Sender::default() }
     }
 
     /// Notes all that `job` has spent so far.
@@ -27,7 +36,23 @@ impl Budgets {
         for budget in &job.input().budgets {
             self.with(budget, |all| all.insert(job.id, spending.clone()))?;
         }
+        self.changes.send_replace(());
         Ok(())
+    }
+
+    /// Returns once a limit or the end time of one of `budgets` has been reached.
+    pub async fn wait_until_reached(&self, budgets: &[Budget], clock: &dyn Clock) {
+        let (mut changes, until) = (self.changes.subscribe(), budgets.iter().filter_map(|it| it.until).min());
+        loop {
+            let now = clock.now();
+            // A store that cannot be read is tried again. Meanwhile the keeper holds the attempt to its allowance.
+            let is_reached = |it: &Budget| it.reached(self.spent(it).unwrap_or_default(), now).is_some();
+            if budgets.iter().any(is_reached) {
+                return;
+            }
+            let pause = until.map_or(CLOCK_POLL, |until| until.since(now).min(CLOCK_POLL));
+            let _ = timeout(pause, changes.changed()).await;
+        }
     }
 
     /// Forgets the budget that was `job`'s own, once that job's end is in the store.

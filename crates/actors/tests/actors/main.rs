@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
 mod attach;
+mod budgets;
 mod callers;
 mod checks;
 mod children;

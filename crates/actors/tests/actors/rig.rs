@@ -11,7 +11,7 @@ use laneway_adapters::{
 use laneway_core::{
     Error, Event, Failure, FailureKind, JobId, ProductId, Timestamp,
     api::{GetStoredJob, Submit, Wait},
-    model::{Origin, Outcome, Task, Turn, Vars},
+    model::{Measures, Origin, Outcome, Product, Task, Traits, Turn, Vars},
     ports::{
         Clock,
         driver::{Abilities, Control, Driver, Launch, Link, Worker},
@@ -190,7 +190,7 @@ async fn open(
     let store = Arc::new(FaultyStore::open(&home.store()));
     let ports = Ports {
         store: store.clone(),
-        settings: Arc::new(ConfigFile::new(home.config(), vec![id.clone()])),
+        settings: Arc::new(ConfigFile::new(home.config(), vec![id.clone()]).with_drivers(&drivers)),
         keepers: Arc::new(KeeperPool::new(
             home.clone(),
             drivers.clone(),
@@ -234,6 +234,7 @@ pub struct Strings {
 
 enum Move {
     Emit(Event),
+    Concluding(bool),
     End(Outcome),
     Panic,
 }
@@ -241,6 +242,11 @@ enum Move {
 impl Strings {
     pub fn emit(&self, event: Event) {
         self.moves.send(Move::Emit(event)).unwrap();
+    }
+
+    /// Says whether the model seems to have said its last word.
+    pub fn set_concluding(&self, is_concluding: bool) {
+        self.moves.send(Move::Concluding(is_concluding)).unwrap();
     }
 
     /// Names its thread, and does something in it.
@@ -273,6 +279,10 @@ impl Driver for Puppet {
     fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
         Box::new(PuppetWorker(self.clone(), launch.clone()))
     }
+
+    fn traits(&self, _: &Product) -> Traits {
+        Traits { measures: Measures { tokens: true, dollars: true, percent: true }, ..Traits::default() }
+    }
 }
 
 #[async_trait]
@@ -289,6 +299,7 @@ impl Worker for PuppetWorker {
                 biased;
                 Some(next) = pulled.recv() => match next {
                     Move::Emit(event) => link.emit(event),
+                    Move::Concluding(is_concluding) => link.set_concluding(is_concluding),
                     Move::End(outcome) => return outcome,
                     Move::Panic => panic!("scripted panic"),
                 },

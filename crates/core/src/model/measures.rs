@@ -1,6 +1,6 @@
 //! Which limits of a budget a product can measure.
 
-use super::{Account, Limit, Product};
+use super::{Account, Budget, Limit, Product};
 use crate::{Error, Result};
 
 /// What a product reports of its spending. A limit in any other unit is refused, since nothing would enforce it.
@@ -35,9 +35,14 @@ impl Measures {
         }
     }
 
-    /// Fails if one of `limits` is in another unit. `name` is who measures, for the message.
-    pub fn check(self, name: &str, limits: impl IntoIterator<Item = Limit>) -> Result<()> {
-        match limits.into_iter().find(|limit| !self.includes(*limit)) {
+    /// The first limit of `budgets` that is in another unit.
+    pub fn first_missed(self, budgets: &[Budget]) -> Option<Limit> {
+        budgets.iter().flat_map(|budget| &budget.limits).copied().find(|limit| !self.includes(*limit))
+    }
+
+    /// Fails if a limit of `budgets` is in another unit. `name` is who measures, for the message.
+    pub fn check(self, name: &str, budgets: &[Budget]) -> Result<()> {
+        match self.first_missed(budgets) {
             Some(limit) => Err(Error::Usage(self.refusal(name, limit))),
             None => Ok(()),
         }
@@ -77,7 +82,8 @@ mod tests {
         product.traits.measures = Measures { percent: true, ..Measures::TOKENS };
         let check = |pays_by_use, limit| {
             let measures = Measures::of(&product, &Account { pays_by_use, ..Account::default() });
-            measures.check("Codex", [Limit::Tokens(1), limit]).map_err(|error| error.to_string())
+            let budget = Budget::new("b", &[Limit::Tokens(1), limit], None);
+            measures.check("Codex", budget.as_slice()).map_err(|error| error.to_string())
         };
         assert_eq!(check(false, Limit::Percent(5.0)), Ok(()));
         assert_eq!(

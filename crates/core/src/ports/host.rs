@@ -95,14 +95,14 @@ pub struct SubagentEnd {
 pub struct HostAway;
 
 impl SubagentEnd {
-    /// The end of the attempt, which has `worked` this long and may have been `canceled`.
-    pub fn conclude(self, canceled: bool, worked: Duration) -> AttemptEnd {
+    /// The end of the attempt, which has `worked` this long and may have been interrupted to end as `stop`.
+    pub fn conclude(self, stop: Option<Ending>, worked: Duration) -> AttemptEnd {
         let Self { outcome, did_work, usage } = self;
         let has_answer = !outcome.answer.trim().is_empty();
         let silent = "the subagent ended its turn without an answer";
         let ending = match outcome.failure {
             None if has_answer => Ending::Answered,
-            _ if canceled => Ending::Canceled,
+            _ if let Some(ending) = stop => ending,
             Some(failure) => Ending::Failed(failure),
             None => Ending::Failed(Failure::new(FailureKind::Error, silent)),
         };

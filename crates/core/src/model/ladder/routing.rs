@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ProductId,
-    model::{Account, RouteRequest, Tier, Usage},
+    model::{Account, Budget, Config, Measures, RouteRequest, Tier, Usage},
 };
 
 /// The part of a job's record that only a routed job has.
@@ -84,6 +84,23 @@ impl Routing {
     pub fn rule_out_subagents(&mut self, reason: &str) {
         let hosted = self.tiers.iter().filter(|tier| tier.route.product().is_none());
         self.unavailable.extend(hosted.map(|tier| (tier.id.clone(), reason.to_owned())));
+    }
+
+    /// Makes the tiers unavailable that cannot measure a limit of `budgets`.
+    pub fn rule_out_unmeasured(&mut self, budgets: &[Budget], config: &Config) {
+        for tier in &self.tiers {
+            if let Some(limit) = self.measures_on(tier, config).first_missed(budgets) {
+                let reason = format!("it cannot measure a budget of {limit}");
+                self.unavailable.entry(tier.id.clone()).or_insert(reason);
+            }
+        }
+    }
+
+    /// What is measured of the job while it is on `tier`.
+    pub fn measures_on(&self, tier: &Tier, config: &Config) -> Measures {
+        let Some(id) = tier.route.product() else { return Measures::SUBAGENT };
+        let account = self.accounts.get(id).cloned().unwrap_or_default();
+        config.product(id).map(|product| Measures::of(product, &account)).unwrap_or_default()
     }
 
     pub(crate) fn former_ids(&self) -> Vec<&str> {
