@@ -21,6 +21,7 @@ pub const TIER_HEADINGS: [&str; 6] = ["position", "tier", "route", "ceiling", "t
 pub fn facts(job: &JobView) -> impl Iterator<Item = (&'static str, String)> {
     let took = job.finished_at.zip(job.started_at).map(|(end, start)| duration_text(end.since(start)));
     let others = job.group.iter().filter(|id| **id != job.id);
+    let limits = listed(job.budgets.iter().flat_map(|budget| &budget.limits));
     let facts = [
         ("Status", Some(job.status_text())),
         ("Lane", Some(format!("{} ({})", job.lane, job.worker))),
@@ -29,11 +30,16 @@ pub fn facts(job: &JobView) -> impl Iterator<Item = (&'static str, String)> {
         ("Tier", job.tier.clone()),
         ("Session", job.session_id.clone()),
         ("Continues", job.parent_job_id.map(|id| id.to_string())),
+        ("After", (!job.after.is_empty()).then(|| listed(&job.after))),
+        ("Review of", job.review_of.map(|id| id.to_string())),
+        ("Onto", job.onto.clone()),
         ("Alongside", (!job.group.is_empty()).then(|| listed(others))),
         ("Owner", job.owner_session_id.clone()),
         ("Asked for", job.tuning.describe()),
         ("Model used", job.actual_model.clone()),
         ("Usage", (job.usage != Usage::default()).then(|| job.usage.to_string())),
+        ("Budget", (!limits.is_empty()).then_some(limits)),
+        ("Until", job.budgets.iter().filter_map(|budget| budget.until).min().map(|time| time.to_string())),
         ("Attempts", Some(job.attempts.to_string())),
         ("Created", Some(job.created_at.to_string())),
         ("Started", job.started_at.map(|time| time.to_string())),

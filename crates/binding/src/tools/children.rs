@@ -17,7 +17,6 @@ const LISTED: usize = 50;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct StopArgs {
-    /// Its id, or the start of that.
     child: Option<String>,
     all: Option<bool>,
 }

@@ -22,9 +22,8 @@ use crate::{describe, host::ToolReply};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct InspectArgs {
-    /// Such as ext-12.
     job_id: Option<String>,
-    /// Wait until it ends or asks, up to 60 minutes.
+    /// Wait until it ends or asks, up to an hour.
     wait: Option<bool>,
     /// List only this product's jobs.
     worker: Option<String>,
@@ -42,7 +41,7 @@ pub(super) struct InspectArgs {
 pub(super) struct ControlArgs {
     action: ControlAction,
     job_id: String,
-    /// The message, for steer.
+    /// For steer.
     text: Option<String>,
     /// For check: commands to use instead.
     checks: Option<Vec<String>>,

@@ -24,7 +24,6 @@ use crate::describe;
 #[serde(deny_unknown_fields)]
 pub(super) struct LadderArgs {
     action: Action,
-    /// The tier.
     id: Option<String>,
     label: Option<String>,
     /// llm needs provider and model; cli needs driver.

@@ -3,7 +3,7 @@
 use laneway_core::{
     JobId, Status,
     base::text::{clip_middle, fenced, listed, one_line},
-    model::{changes, check},
+    model::{Review, ReviewVerdict, changes, check},
     view::{JobView, LaneView, Model, ModelList, QuotaView},
 };
 
@@ -25,7 +25,7 @@ pub(crate) fn job(job: &JobView) -> String {
             text += &format!("\n\nFor the part that is cut, resume {} and ask for it as a file.", job.id);
         }
     }
-    text + &failed_checks(job) + &changed_files(job)
+    text + &failed_checks(job) + &findings(job) + &changed_files(job)
 }
 
 /// A job whose checks have run again, without its answer.
@@ -41,9 +41,17 @@ fn failed_checks(job: &JobView) -> String {
     }
 }
 
+fn findings(job: &JobView) -> String {
+    let is_open =
+        |review: &&Review| review.verdict != Some(ReviewVerdict::Approve) && !review.findings.is_empty();
+    let Some(review) = job.review.as_ref().filter(is_open) else { return String::new() };
+    format!("\n\n## The review\n\n{}", fenced(&clip_middle(&review.findings, RESULT_BYTES / 2)))
+}
+
 fn changed_files(job: &JobView) -> String {
     let actions = match &job.worktree {
         _ if job.changed_files().is_empty() => return String::new(),
+        Some(_) if job.landed.is_some() => "diff",
         Some(worktree) if worktree.is_faulty => "diff, check and discard",
         Some(_) => "diff, apply and discard",
         None => "diff and undo",

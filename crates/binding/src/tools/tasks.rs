@@ -1,11 +1,16 @@
 //! The tools that start a job. An option of a job is added to their arguments here, and to the `Task` made from those.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
 
+use jiff::tz::TimeZone;
 use laneway_core::{
-    Authority, Error, JobId, Result,
+    Authority, Error, JobId, Result, Timestamp,
     api::{AskConsentAgain, ContinueChild, SpawnChild, SpawnedChild, Submit, SubmitEach},
-    model::{ModelOptions, Task},
+    base::time::parse_moment,
+    model::{Limit, ModelOptions, Task},
     prompt::ChildRequest,
     rules::notices::covered_notice,
     view::JobView,
@@ -28,38 +33,42 @@ pub(super) struct DelegateArgs {
     task: String,
     /// Paths to inline.
     context_files: Option<Vec<PathBuf>>,
-    /// Paths; tails are inlined.
-    logs: Option<Vec<PathBuf>>,
     /// Paths.
+    logs: Option<Vec<PathBuf>>,
     images: Option<Vec<PathBuf>>,
     references: Option<Vec<String>>,
     acceptance: Option<Vec<String>>,
-    /// Commands that must pass afterwards.
+    /// Commands that must pass.
     checks: Option<Vec<String>>,
     /// Paths it must not change.
     protect: Option<Vec<PathBuf>>,
-    /// Isolate it in a git worktree.
     worktree: Option<bool>,
-    /// Ids; results and diffs are inlined.
+    /// Ids of results to inline.
     from_jobs: Option<Vec<String>>,
+    /// Ids to succeed first.
+    after: Option<Vec<String>>,
+    /// Reviewer's lane.
+    review: Option<String>,
+    /// Branch to commit on.
+    onto: Option<String>,
+    /// $5, 2M tokens or 25%.
+    budget: Option<Vec<String>>,
+    /// 07:00 or 8h.
+    until: Option<String>,
     lane: Option<String>,
-    /// Run on each, of any product.
+    /// Run on each.
     lanes: Option<Vec<String>>,
     /// Default: the lane's own.
     cwd: Option<PathBuf>,
-    /// For this job only, as are effort and speed.
     model: Option<String>,
     effort: Option<String>,
     speed: Option<String>,
-    /// Replace the lane's thread.
     new_session: Option<bool>,
-    /// Wait for it, up to an hour.
+    /// Wait up to an hour.
     foreground: Option<bool>,
-    /// 0 is unlimited.
     timeout_minutes: Option<u32>,
-    /// If held for quota, ask the user again.
+    /// If held, ask the user again.
     allow_quota: Option<bool>,
-    /// The same, for paid credits.
     allow_credits: Option<bool>,
 }
 
@@ -67,16 +76,18 @@ pub(super) struct DelegateArgs {
 #[serde(deny_unknown_fields)]
 pub(super) struct ResumeArgs {
     job_id: String,
-    /// What to do next.
     instruction: String,
-    /// Paths of files to inline.
+    /// Paths to inline.
     extra_context: Option<Vec<PathBuf>>,
     acceptance: Option<Vec<String>>,
     checks: Option<Vec<String>>,
     protect: Option<Vec<PathBuf>>,
-    /// Wait for the result, up to 60 minutes.
+    review: Option<String>,
+    onto: Option<String>,
+    budget: Option<Vec<String>>,
+    until: Option<String>,
+    /// Wait up to an hour.
     foreground: Option<bool>,
-    /// 0 is unlimited.
     timeout_minutes: Option<u32>,
 }
 
@@ -91,24 +102,28 @@ pub(super) struct SpawnArgs {
     difficulty: Option<f64>,
     /// A tier's id; no fallback.
     route: Option<String>,
-    /// Tags that the tier should have.
+    /// Tags for the tier.
     needs: Option<Vec<String>>,
     /// Ledger ids or tags to include.
     notes: Option<Vec<String>>,
-    /// Include the ledger's digest.
     include_ledger: Option<bool>,
-    /// Paths of files to inline.
+    /// Paths to inline.
     files: Option<Vec<PathBuf>>,
     /// Include this many of your last messages.
     transcript_messages: Option<usize>,
     extra: Option<String>,
     cwd: Option<PathBuf>,
-    /// Commands that must then succeed, or it repairs and then climbs a tier.
+    /// Commands that must pass.
     checks: Option<Vec<String>>,
     protect: Option<Vec<PathBuf>>,
     /// Only on CLI tiers.
     worktree: Option<bool>,
     from_jobs: Option<Vec<String>>,
+    after: Option<Vec<String>>,
+    review: Option<String>,
+    onto: Option<String>,
+    budget: Option<Vec<String>>,
+    until: Option<String>,
     authority: Option<GrantedAuthority>,
     /// A child's id: send it only the brief, in its thread.
     r#continue: Option<String>,
@@ -139,6 +154,11 @@ impl Call<'_> {
             protect: args.protect.unwrap_or_default(),
             worktree: args.worktree.unwrap_or(false),
             from_jobs: job_ids(args.from_jobs)?,
+            after: job_ids(args.after)?,
+            review: args.review,
+            onto: args.onto,
+            budget: limits(args.budget)?,
+            until: end_time(args.until)?,
             new_session: args.new_session.unwrap_or(false),
             ..timed_task(args.task, args.foreground, args.timeout_minutes)
         };
@@ -162,6 +182,10 @@ impl Call<'_> {
             acceptance: args.acceptance.unwrap_or_default(),
             checks: args.checks.unwrap_or_default(),
             protect: args.protect.unwrap_or_default(),
+            review: args.review,
+            onto: args.onto,
+            budget: limits(args.budget)?,
+            until: end_time(args.until)?,
             ..timed_task(args.instruction, args.foreground, args.timeout_minutes)
         };
         self.wait_and_reply(vec![self.call(Submit(task)).await?]).await
@@ -177,6 +201,11 @@ impl Call<'_> {
             protect: args.protect.unwrap_or_default(),
             worktree: args.worktree.unwrap_or(false),
             from_jobs: job_ids(args.from_jobs)?,
+            after: job_ids(args.after)?,
+            review: args.review,
+            onto: args.onto,
+            budget: limits(args.budget)?,
+            until: end_time(args.until)?,
             ..Task::new(args.brief)
         };
         let SpawnedChild { job, route, pack_bytes, cuts } = if let Some(child) = args.r#continue {
@@ -246,4 +275,13 @@ fn timed_task(text: String, foreground: Option<bool>, timeout_minutes: Option<u3
 
 fn job_ids(names: Option<Vec<String>>) -> Result<Vec<JobId>> {
     names.iter().flatten().map(|name| Ok(name.parse()?)).collect()
+}
+
+fn limits(texts: Option<Vec<String>>) -> Result<Vec<Limit>> {
+    texts.iter().flatten().map(|text| text.parse()).collect()
+}
+
+fn end_time(text: Option<String>) -> Result<Option<Timestamp>> {
+    let moment = text.map(|text| parse_moment(&text, SystemTime::now().into(), &TimeZone::system()));
+    moment.transpose().map_err(|error| Error::Usage(format!("bad `until`: {error}")))
 }

@@ -6,6 +6,7 @@
 mod access;
 mod connection;
 mod edits;
+mod night;
 mod page;
 mod rig;
 mod sessions;
