@@ -106,6 +106,24 @@ fn a_job_runs_with_that_machines_environment_and_its_files_come_back() {
 }
 
 #[test]
+fn that_machine_stops_a_turn_at_its_end_time_with_no_daemon_here() {
+    let sandbox = machines();
+    let task = "$ echo $$ >began; sleep 600";
+    sandbox.text(&["run", "--lane", "far", "--detach", "--until", "6s", task]);
+    let worker: u32 = eventually("the turn to begin", || sandbox.read("project/began").trim().parse().ok());
+    signal(sandbox.daemon().unwrap(), "KILL");
+    eventually("the worker to end", || {
+        sandbox.processes().iter().all(|(pid, _)| *pid != worker).then_some(())
+    });
+
+    let held = sandbox.json(&["wait", "ext-1"]);
+    assert_eq!((&held["needs"], &held["attempts"]), (&json!(["budget"]), &json!(1)), "{held:#}");
+    sandbox.text(&["approve", "ext-1"]);
+    let job = sandbox.json(&["wait", "ext-1"]);
+    assert_eq!((&job["status"], &job["sessionId"]), (&json!("completed"), &held["sessionId"]));
+}
+
+#[test]
 fn the_directory_is_one_on_that_machine() {
     let sandbox = machines();
     let at = |args: &[&str]| sandbox.text(&[&["run", "$ answer=$(pwd)"], args].concat()).trim().to_owned();
