@@ -295,4 +295,35 @@ test('a person follows and steers jobs from the page', async (t) => {
     await see(turn(id), 'Completed with blockers');
     await see(turn(id).getByRole('group', { name: 'The worker says that it is blocked' }), 'No key');
   });
+
+  await t.test('a job that is past its end time needs a click, and is then reviewed and landed', async () => {
+    const git = (...args) => runSync('git', args, { cwd: world.project }).trim();
+    git('config', 'user.name', 't');
+    git('config', 'user.email', 't@t');
+    const first = await world.laneway('run', '--lane', 'sh', 'First.');
+    await see(turn(first.id), 'Completed');
+    await press(drawer, 'New session');
+    await drawer.getByRole('textbox', { name: 'Check' }).fill('test -s late.txt');
+    await press(drawer, /^More options/);
+    await drawer.getByRole('textbox', { name: 'Starts after' }).fill(first.id);
+    await drawer.getByRole('combobox', { name: 'Reviewer' }).selectOption('sh');
+    await drawer.getByRole('textbox', { name: 'Onto branch' }).fill('night');
+    await drawer.getByLabel('Until').fill('2020-01-01T07:00');
+    await drawer.getByRole('textbox', { name: 'Budget' }).fill('2M');
+    // The reviewer is shown the task, and so runs this line too.
+    const task = "Late.\n$ [ -e late.txt ] && answer='VERDICT: approve' || echo late > late.txt";
+    await browser.say(task);
+    await see(drawer, 'a budget in tokens cannot be kept');
+    await drawer.getByRole('textbox', { name: 'Budget' }).fill('');
+    await browser.say(task);
+
+    const id = `ext-${Number(first.id.slice('ext-'.length)) + 1}`;
+    await see(turn(id), 'its time ended at');
+    await press(turn(id), 'Go past the budget');
+    const details = await browser.details(id);
+    await see(details.getByRole('region', { name: 'Review', exact: true }), 'Approved by sh');
+    await see(details, /· Landed on night/);
+    await see(details, git('rev-parse', 'night'));
+    await details.getByRole('button', { name: first.id }).waitFor();
+  });
 });

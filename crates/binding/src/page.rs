@@ -241,7 +241,8 @@ impl Page<'_> {
 
     fn job(&self, job: JobId) -> Result<JobView> {
         let mut job = self.supervisor.query(self.origin, GetStoredJob { job })?;
-        for text in [&mut job.task].into_iter().chain(&mut job.result_text) {
+        let findings = job.review.as_mut().map(|review| &mut review.findings);
+        for text in [&mut job.task].into_iter().chain(&mut job.result_text).chain(findings) {
             job.shortened |= text.len() > TEXT_BYTES;
             *text = clip_middle(text, TEXT_BYTES).into_owned();
         }

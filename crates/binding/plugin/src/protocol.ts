@@ -98,9 +98,23 @@ capture: CapturedFiles | null,
  */
 diff: string, };
 
-export type AttemptEnding = "answered" | { "failed": Failure } | "canceled" | "gated";
+export type AttemptEnding = "answered" | { "failed": Failure } | "canceled" | "gated" | "budget-stop";
 
 export type Authority = "read-only" | "workspace" | "full";
+
+export type Budget = {
+/**
+ * The name under which its jobs' spending is added up.
+ */
+id: string,
+/**
+ * Work is held once any of these is reached.
+ */
+limits: Array<Limit>,
+/**
+ * Work is held from this time on.
+ */
+until: Timestamp | null, };
 
 export type Caller = {
 /**
@@ -240,6 +254,14 @@ status: Status,
  */
 ended: boolean,
 /**
+ * Whether the job cannot go on until a person acts.
+ */
+needsPerson: boolean,
+/**
+ * The job that it cannot go on without: one that it starts after or follows up, or its review.
+ */
+waitsFor: JobId | null,
+/**
  * Why the job is not running, and what would make it go on.
  */
 note: string | null,
@@ -299,6 +321,38 @@ worktree: WorktreeView | null,
  * What the job changed in its checkout, if it worked there directly.
  */
 change: InPlaceChange | null,
+/**
+ * The jobs that must succeed before it starts.
+ */
+after: Array<JobId>,
+/**
+ * The job's reviews, if it has a reviewer.
+ */
+review: Review | null,
+/**
+ * The job whose work it reviews, if it is a review.
+ */
+reviewOf: JobId | null,
+/**
+ * The branch that its work goes onto.
+ */
+onto: string | null,
+/**
+ * Its commit on that branch. A job that changed nothing has none.
+ */
+landed: string | null,
+/**
+ * Why a job with a reviewer, a branch or a plan is no success, although it is completed and not refuted.
+ */
+shortfall: string | null,
+/**
+ * The budgets that it counts towards.
+ */
+budgets: Array<Budget>,
+/**
+ * Its task in a plan.
+ */
+plan: PlanTask | null,
 /**
  * The jobs that were given its task at once, itself included.
  */
@@ -464,7 +518,7 @@ warnAtPercent: number | null, products: Array<ProductCard>,
  */
 plans: Array<QuotaCard>, };
 
-export type Consent = "directory" | "quota" | "credits";
+export type Consent = "directory" | "quota" | "credits" | "budget";
 
 export type Credits = {
 /**
@@ -570,7 +624,7 @@ message: string,
  */
 retryAt: Timestamp | null, };
 
-export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "key-withheld" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "ran-elsewhere" | "thread-lost" | "thread-locked" | "context" | "refusal" | "prompt-blocked" | "config" | "setup" | "cannot-check" | "error";
+export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "key-withheld" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "ran-elsewhere" | "thread-lost" | "thread-locked" | "context" | "refusal" | "prompt-blocked" | "config" | "setup" | "cannot-check" | "cannot-land" | "error";
 
 export type Filter = Partial<{
 /**
@@ -688,6 +742,14 @@ status: Status,
  */
 ended: boolean,
 /**
+ * Whether the job cannot go on until a person acts.
+ */
+needsPerson: boolean,
+/**
+ * The job that it cannot go on without: one that it starts after or follows up, or its review.
+ */
+waitsFor: JobId | null,
+/**
  * Why the job is not running, and what would make it go on.
  */
 note: string | null,
@@ -747,6 +809,38 @@ worktree: WorktreeView | null,
  * What the job changed in its checkout, if it worked there directly.
  */
 change: InPlaceChange | null,
+/**
+ * The jobs that must succeed before it starts.
+ */
+after: Array<JobId>,
+/**
+ * The job's reviews, if it has a reviewer.
+ */
+review: Review | null,
+/**
+ * The job whose work it reviews, if it is a review.
+ */
+reviewOf: JobId | null,
+/**
+ * The branch that its work goes onto.
+ */
+onto: string | null,
+/**
+ * Its commit on that branch. A job that changed nothing has none.
+ */
+landed: string | null,
+/**
+ * Why a job with a reviewer, a branch or a plan is no success, although it is completed and not refuted.
+ */
+shortfall: string | null,
+/**
+ * The budgets that it counts towards.
+ */
+budgets: Array<Budget>,
+/**
+ * Its task in a plan.
+ */
+plan: PlanTask | null,
 /**
  * The jobs that were given its task at once, itself included.
  */
@@ -988,6 +1082,8 @@ effort: string | null,
  */
 speed: string | null, };
 
+export type Limit = string;
+
 export type LogPage = {
 /**
  * Oldest first.
@@ -1051,6 +1147,20 @@ effort: string | null,
 speed: string | null, };
 
 export type OnBehalfOf = { "session": Caller } | { "page": LadderContext | null };
+
+export type PlanTask = {
+/**
+ * The plan's fingerprint, which is the same each time that its file is run.
+ */
+id: string,
+/**
+ * The real path of the plan's file.
+ */
+file: string,
+/**
+ * The task's heading.
+ */
+name: string, };
 
 export type Probe = {
 /**
@@ -1189,6 +1299,30 @@ message: string,
 kind: ErrorKind, };
 
 export type ReportKind = "progress" | "result" | "blocked" | "question" | "permission" | "retry" | "summary";
+
+export type Review = {
+/**
+ * The lane that reviews.
+ */
+lane: LaneId,
+/**
+ * The review jobs so far, oldest first.
+ */
+jobs: Array<JobId>,
+/**
+ * What the last of them made of the work as it is now, once that is known.
+ */
+verdict: ReviewVerdict | null,
+/**
+ * The last answer of a review, or why there was none.
+ */
+findings: string,
+/**
+ * How often the findings have gone back to the author.
+ */
+rounds: number, };
+
+export type ReviewVerdict = "approve" | "changes" | "none";
 
 export type Route = {
 /**
@@ -1426,6 +1560,26 @@ repairs: number | null,
  */
 worktree: boolean,
 /**
+ * Jobs that must succeed before this one starts. It is given their answers.
+ */
+after: Array<JobId>,
+/**
+ * The lane that reviews the work once its checks pass. Its findings go back to the worker.
+ */
+review: string | null,
+/**
+ * The branch on which the work becomes one commit. The job works in a worktree that starts from its tip.
+ */
+onto: string | null,
+/**
+ * What the job may spend, with its repairs and reviews, before it is held.
+ */
+budget: Array<Limit>,
+/**
+ * The time from which the job is held.
+ */
+until: Timestamp | null,
+/**
  * Overrides for this job. Another model than the lane's gets a thread of its own.
  */
 tuning: ModelOptions,
@@ -1648,7 +1802,7 @@ kind: ReportKind,
  */
 text: string, };
 
-export type WorktreeState = "open" | "applying" | "applied" | "discarded";
+export type WorktreeState = "open" | "applying" | "applied" | "discarded" | "landed";
 
 export type WorktreeView = {
 /**

@@ -19,8 +19,9 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
   const { isBusy, error, run } = useWork();
   const finish = (type: 'apply' | 'discard'): Promise<void> => act(type, { job: job.id }).then(setLeftovers);
   const isUndecided = job.ended && state === 'open';
+  const branch = job.onto ?? '';
   const applied = job.worktree?.appliedFollowUp;
-  const fate = applied ? t('changes.replaced', { job: applied }) : t(`changes.${state}`, { checkout });
+  const fate = applied ? t('changes.replaced', { job: applied }) : t(`changes.${state}`, { checkout, branch });
   const actions = isUndecided && (
     <>
       <Small onClick={() => setAsking(true)}>{t('changes.discard')}</Small>

@@ -6,7 +6,7 @@ import { useWork } from '../hooks.ts';
 import { act } from '../link.ts';
 import { t } from '../text.ts';
 import { Problem } from '../ui/basics.tsx';
-import { NewJobFields, submitNew, type NewJob } from './new-job.tsx';
+import { NewJobFields, blankJob, submitNew } from './new-job.tsx';
 import { showConversation } from './position.ts';
 
 type Mode = 'steer' | 'reply' | 'new';
@@ -23,7 +23,7 @@ interface ComposerProps {
 export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps): ReactNode {
   const [running, last] = [jobs.find(({ status }) => status === 'running'), jobs.at(-1)];
   const [chosen, choose] = useState<Mode>();
-  const [options, setOptions] = useState<NewJob>({ cwd: workspace ?? '', check: '', worktree: false, others: [] });
+  const [options, setOptions] = useState(blankJob(workspace ?? ''));
   const offered = { steer: running, reply: last, new: lanes.find(({ id }) => id === lane) };
   const modes = (['steer', 'reply', 'new'] as const).filter((name) => offered[name]);
   const mode = modes.find((name) => name === chosen) ?? modes[0];
@@ -39,9 +39,10 @@ export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps
     showConversation({ lane });
   };
   const directories = [workspace, last?.cwd].filter((directory) => directory !== undefined);
-  const others = lanes.map(({ id }) => id).filter((id) => id !== lane);
+  const all = lanes.map(({ id }) => id);
+  const others = all.filter((id) => id !== lane);
   const fields = mode === 'new' && (
-    <NewJobFields value={options} onChange={setOptions} directories={directories} lanes={others} />
+    <NewJobFields value={options} onChange={setOptions} directories={directories} lanes={others} reviewers={all} />
   );
   return (
     // What the person has begun to write keeps its meaning when a job starts meanwhile.

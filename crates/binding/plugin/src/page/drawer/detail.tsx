@@ -14,10 +14,10 @@ import { IconButton, Small } from '../ui/controls.tsx';
 import { Elapsed, JobState } from '../ui/status.tsx';
 import { Changes, ChangesInPlace } from './changes.tsx';
 import { MessageBox } from './composer.tsx';
-import { Artifacts, JobLink, Obstacles } from './job-parts.tsx';
+import { Artifacts, JobLink, JobLinks, Obstacles } from './job-parts.tsx';
 import { Log } from './log.tsx';
 import { go, showConversation } from './position.ts';
-import { Checks, Opinions } from './verdict.tsx';
+import { Checks, Opinions, Reviews } from './verdict.tsx';
 
 export function Detail({ id }: { id: JobId }): ReactNode {
   const remote = useView({ type: 'job', job: id });
@@ -74,6 +74,7 @@ function Record({ job }: { job: JobView }): ReactNode {
       )}
       <Note tone="plain">{job.shortened && t('job.shortened', { id: job.id })}</Note>
       {job.checks.length > 0 && <Checks job={job} />}
+      {job.review && <Reviews review={job.review} />}
       {job.worktree && <Changes job={job} worktree={job.worktree} />}
       {job.change?.summary && <ChangesInPlace job={job} change={job.change} />}
       {job.artifacts.length > 0 && (
@@ -116,6 +117,7 @@ function factsOf(job: JobView): [string, ReactNode][] {
     ? t('job.credits', { n: number(job.creditsSpent) })
     : job.onCredits && t('job.onCredits');
   const time = (at: number | null): ReactNode => at && moment(at, 'medium');
+  const ends = job.budgets.flatMap(({ until }) => until ?? []);
   return [
     [t('fact.lane'), joined(job.lane, job.worker !== job.lane && job.worker)],
     [t('fact.tier'), job.tier && [...job.fallbacks, job.tier].join(' → ')],
@@ -123,6 +125,12 @@ function factsOf(job: JobView): [string, ReactNode][] {
     [t('fact.model'), job.actualModel],
     [t('fact.usage'), usageOf(job)],
     [t('fact.cost'), joined(costUsd !== null && t('job.listPrice', { n: costUsd.toFixed(4) }), credits)],
+    [t('fact.budget'), joined(...job.budgets.flatMap(({ limits }) => limits))],
+    [t('fact.until'), ends.length > 0 && time(Math.min(...ends))],
+    [t('fact.after'), job.after.length > 0 && <JobLinks ids={job.after} />],
+    [t('fact.reviewOf'), job.reviewOf && <JobLink id={job.reviewOf} />],
+    [t('fact.onto'), job.onto && <code>{job.onto}</code>],
+    [t('fact.landed'), job.landed && <code>{job.landed}</code>],
     [t('fact.failure'), job.failureKind],
     [t('fact.continues'), job.parentJobId && <JobLink id={job.parentJobId} />],
     [t('fact.thread'), job.sessionId && <code>{job.sessionId}</code>],

@@ -21,6 +21,16 @@ export function JobLink({ id }: { id: JobId }): ReactNode {
   );
 }
 
+export function JobLinks({ ids }: { ids: JobId[] }): ReactNode {
+  return (
+    <span className="lw-row lw-wrap">
+      {ids.map((id) => (
+        <JobLink key={id} id={id} />
+      ))}
+    </span>
+  );
+}
+
 /** What keeps a job from going on or made it fail, and what a person can do about that. */
 export function Obstacles({ job }: { job: JobView }): ReactNode {
   if (job.question) return <Question {...job.question} />;
@@ -29,6 +39,7 @@ export function Obstacles({ job }: { job: JobView }): ReactNode {
     <>
       {isHeldUp ? <Hold key={`${job.id} ${job.worker}`} job={job} /> : <Note tone="plain">{job.note}</Note>}
       <Note tone={job.failureKind === 'cannot-check' ? 'warning' : 'error'}>{job.lastError}</Note>
+      <Note tone="warning">{job.shortfall && t('job.shortfall', { reason: job.shortfall })}</Note>
       {job.blockers && <Blockers text={job.blockers} />}
     </>
   );
@@ -70,7 +81,11 @@ function Hold({ job }: { job: JobView }): ReactNode {
           {t(`hold.${need}`, { directory: job.cwd, product: job.worker })}
         </p>
       ))}
-      {job.quota && <Meters reading={job.quota} warnAt={100} />}
+      {job.needs.includes('budget') ? (
+        <p className="lw-hint">{job.note}</p>
+      ) : (
+        job.quota && <Meters reading={job.quota} warnAt={100} />
+      )}
       <Problem error={error} />
       <div className="lw-row lw-wrap">
         {shown.map((need) => (

@@ -1,15 +1,17 @@
-// What an answer is worth: what its checks found, and what other lanes made of the same task.
+// What an answer is worth: what its checks and its review found, and what other lanes made of the same task.
 
 import type { ReactNode } from 'react';
 
-import type { Evidence, JobId, JobView } from '../../protocol.ts';
+import type { Evidence, JobId, JobView, Review } from '../../protocol.ts';
 import { useView } from '../hooks.ts';
 import { joined, t } from '../text.ts';
-import { Fold, Note, Section, Verbatim } from '../ui/basics.tsx';
+import { Fold, Note, Prose, Section, Verbatim } from '../ui/basics.tsx';
 import { Dot, JobState, State } from '../ui/status.tsx';
+import { JobLinks } from './job-parts.tsx';
 import { go } from './position.ts';
 
 const EXCERPT_LENGTH = 400;
+const REVIEW_TONES = { approve: 'done', changes: 'error', none: 'warning', pending: 'quiet' } as const;
 
 export function Checks({ job: { checks, repairs } }: { job: JobView }): ReactNode {
   const repaired = repairs > 0 && <span className="lw-meta">{t('checks.repairs', { n: repairs })}</span>;
@@ -31,6 +33,16 @@ function Finding({ name, passed, outcome, output, remedy }: Evidence): ReactNode
       <State tone={tone}>{outcome}</State>
       <Note tone="warning">{remedy}</Note>
     </Fold>
+  );
+}
+
+export function Reviews({ review: { lane, jobs, verdict, findings } }: { review: Review }): ReactNode {
+  const standing = verdict ?? 'pending';
+  return (
+    <Section title={t('review.title')} actions={<JobLinks ids={jobs} />}>
+      <State tone={REVIEW_TONES[standing]}>{t(`review.${standing}`, { lane })}</State>
+      {findings && <Prose text={findings} />}
+    </Section>
   );
 }
 

@@ -109,13 +109,15 @@ export function SelectField(props: SelectProps): ReactNode {
   );
 }
 
-export function TextField({ label, value, onChange, hint, isWide, autoFocus }: FieldProps & TextProps): ReactNode {
+export function TextField(props: FieldProps & TextProps): ReactNode {
+  const { label, value, onChange, hint, type, isWide, autoFocus } = props;
   const id = useId();
   return (
     <div className="lw-field" data-wide={isWide}>
       <label htmlFor={id}>{label}</label>
       <Input
         id={id}
+        type={type}
         value={value}
         placeholder={hint}
         autoFocus={autoFocus}
@@ -128,6 +130,7 @@ export function TextField({ label, value, onChange, hint, isWide, autoFocus }: F
 
 interface TextProps {
   hint?: string;
+  type?: 'datetime-local';
   isWide?: boolean;
   autoFocus?: boolean;
 }

@@ -47,7 +47,8 @@ export function JobState({ job }: { job: JobView }): ReactNode {
   return <State tone={toneOf(job)}>{standingOf(job)}</State>;
 }
 
-type Progress = Pick<JobView, 'status' | 'verdict' | 'blockers'> & Partial<Pick<JobView, 'question' | 'failureKind'>>;
+type Progress = Pick<JobView, 'status' | 'verdict' | 'blockers'> &
+  Partial<Pick<JobView, 'question' | 'failureKind' | 'shortfall'>>;
 
 /** Whether a job would look like a success, if its worker had not said otherwise. */
 function isBlockedSuccess({ status, verdict, blockers }: Progress): boolean {
@@ -56,7 +57,7 @@ function isBlockedSuccess({ status, verdict, blockers }: Progress): boolean {
 
 export function toneOf(job: Progress): Tone {
   const { status, verdict, question, failureKind } = job;
-  if (question || failureKind === 'cannot-check' || isBlockedSuccess(job)) return 'warning';
+  if (question || failureKind === 'cannot-check' || isBlockedSuccess(job) || job.shortfall) return 'warning';
   return status === 'completed' ? VERDICT_TONES[verdict] : TONES[status];
 }
 
@@ -64,6 +65,7 @@ export function standingOf(job: Progress): string {
   const { status, verdict, question } = job;
   if (question) return t('status.asking');
   if (isBlockedSuccess(job)) return t('status.blockers');
+  if (job.shortfall) return t('status.shortfall');
   return t(status === 'completed' && verdict !== 'unchecked' ? `verdict.${verdict}` : `status.${status}`);
 }
 
