@@ -135,6 +135,14 @@ fn a_file_that_is_no_plan_is_refused() {
 fn a_dry_run_shows_the_plan_and_stores_nothing() {
     let text = "---\nonto: night\nreview: b\nbudget: 2M\n---\n## b\nafter: a\ncheck: make\nGo.\n## a\nworktree: true\nonto: none\nGo.\n";
     let sandbox = with_plan(text);
+    let refusal = sandbox.stderr(&DRY_RUN, 2);
+    assert_eq!(
+        refusal.matches("line 4: the reviewer, stand-in, reports no full count").count(),
+        1,
+        "{refusal}"
+    );
+    sandbox
+        .configure(json!({ "lanes": [{ "id": "a", "worker": "claude" }, { "id": "b", "worker": "gpt" }] }));
     let shown = sandbox.text(&DRY_RUN);
     let rows: Vec<_> =
         shown.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();

@@ -2,24 +2,24 @@
 
 use laneway_core::{
     Job, Result,
-    model::{Config, Measures, Product, Task},
+    model::{Config, Measures, Product},
     rules::Admission,
 };
 
 use super::Call;
+use crate::lane::Submission;
 
 impl Call {
-    /// Refuses a job whose `product` or reviewer cannot measure one of its limits. A routed job has no product yet, and
+    /// Refuses a job whose product or reviewer cannot measure one of its limits. A routed job has no product yet, and
     /// loses the tiers that cannot.
     pub(super) fn check_budgets(
         &self,
         config: &Config,
-        task: &Task,
-        admission: &mut Admission,
-        product: &Product,
+        submission: &mut Submission,
         parent: Option<&Job>,
     ) -> Result<()> {
-        let (products, Admission { input, routing, .. }) = (&self.shared.products, admission);
+        let Submission { task, fixed_lane, admission: Admission { input, routing, .. }, .. } = submission;
+        let products = &self.shared.products;
         let budgets = &input.budgets;
         if budgets.iter().all(|budget| budget.limits.is_empty()) {
             return Ok(());
@@ -33,7 +33,10 @@ impl Call {
         {
             check(&format!("the reviewer, {},", product.label), product)?;
         }
-        let Some(routing) = routing else { return check(&product.label, product) };
+        if let Some((_, product)) = fixed_lane {
+            check(&product.label, product)?;
+        }
+        let Some(routing) = routing else { return Ok(()) };
         routing.rule_out_unmeasured(budgets, config);
         // A follow-up stays on its parent's tier, whatever that tier's condition.
         if let Some(tier) = parent.and_then(Job::tier) {

@@ -173,14 +173,16 @@ impl Call {
             reviewer.check_can_read(product.id.machine(), task.worktree)?;
             admission.input.reviewer = Some(reviewer.into());
         }
-        self.check_budgets(&config, &task, &mut admission, &product, parent)?;
         // A product on another machine keeps nothing of this one's environment.
         if task.onto.is_some() || (task.worktree && !admission.input.after.is_empty()) {
             admission.input.git_environment_id = Some(environments.add(origin, &Product::no_worker(), &[]));
         }
         let Environments { each: environments, secrets } = environments;
         let fixed_lane = admission.routing.is_none().then_some((lane, product));
-        Ok(Submission { task, admission, fixed_lane, child, lane_dir, attachments, environments, secrets })
+        let mut submission =
+            Submission { task, admission, fixed_lane, child, lane_dir, attachments, environments, secrets };
+        self.check_budgets(&config, &mut submission, parent)?;
+        Ok(submission)
     }
 
     /// How the task is routed, unless it goes to a lane. A request that no tier could meet is refused here.

@@ -1160,7 +1160,23 @@ file: string,
 /**
  * The task's heading.
  */
-name: string, };
+name: string,
+/**
+ * The fingerprint of the task's own text and its branch. A success counts for as long as this is the same.
+ */
+work: string,
+/**
+ * The fingerprint of all that the file says of the task.
+ */
+definition: string,
+/**
+ * The fingerprint of the request that ran the file.
+ */
+run: string,
+/**
+ * The id of the budget that the plan's jobs share, if it has one.
+ */
+budget: string | null, };
 
 export type Probe = {
 /**

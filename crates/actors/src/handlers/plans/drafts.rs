@@ -140,7 +140,19 @@ impl<'a> Drafter<'a> {
             run: self.run.request.clone(),
             budget: self.budget.as_ref().map(|budget| budget.id.clone()),
         }));
+        self.check_shared_budget(&mut submission)?;
         Ok(Some(submission))
+    }
+
+    /// Notes, once for each product, that it cannot measure the plan's budget.
+    fn check_shared_budget(&mut self, submission: &mut Submission) -> Result<()> {
+        let Some(line) = self.run.plan.options.line(Key::Budget) else { return Ok(()) };
+        match self.call.check_budgets(&self.config, submission, None) {
+            Err(error) if !is_mistake(&error) || self.unplaced.insert(error.to_string()) => {
+                self.blame::<()>(line, Err(error)).map(drop)
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn prepare(&mut self, planned: &'a PlannedTask, replaces: Option<JobId>) -> Result<Submission> {
