@@ -1,6 +1,6 @@
 //! Which limits of a budget a product can measure.
 
-use super::{Account, Budget, Limit, Product};
+use super::{Account, Budget, Limit, Product, Spent};
 use crate::{Error, Result};
 
 /// What a product reports of its spending. A limit in any other unit is refused, since nothing would enforce it.
@@ -35,9 +35,13 @@ impl Measures {
         }
     }
 
-    /// The first limit of `budgets` that is in another unit.
+    /// The first limit of `budgets` that is in another unit. A limit of zero holds its job at once, with no measuring.
     pub fn first_missed(self, budgets: &[Budget]) -> Option<Limit> {
-        budgets.iter().flat_map(|budget| &budget.limits).copied().find(|limit| !self.includes(*limit))
+        budgets
+            .iter()
+            .flat_map(|budget| &budget.limits)
+            .copied()
+            .find(|limit| !self.includes(*limit) && !limit.is_reached_by(Spent::default()))
     }
 
     /// Fails if a limit of `budgets` is in another unit. `name` is who measures, for the message.
@@ -85,7 +89,7 @@ mod tests {
             let budget = Budget::new("b", &[Limit::Tokens(1), limit], None);
             measures.check("Codex", budget.as_slice()).map_err(|error| error.to_string())
         };
-        assert_eq!(check(false, Limit::Percent(5.0)), Ok(()));
+        assert_eq!((check(false, Limit::Percent(5.0)), check(false, Limit::Dollars(0.0))), (Ok(()), Ok(())));
         assert_eq!(
             check(false, Limit::Dollars(5.0)).unwrap_err(),
             "Codex reports no price, so a budget in dollars cannot be kept; limit it by tokens (such as 2M), or a \

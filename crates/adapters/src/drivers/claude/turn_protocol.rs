@@ -91,11 +91,7 @@ impl<'a> ClaudeTurn<'a> {
                 // A tool can be called before its request has ended, and so before that has a price.
                 self.usage.report_so_far(io);
             }
-            "control_response" => {
-                if !self.usage.hear_response(line, io) {
-                    self.claude.plan.hear_response(line, io.link);
-                }
-            }
+            "control_response" => self.on_response(line, io),
             "control_request" => self.on_request(&from_str(line)?, io),
             "command_lifecycle" => self.on_lifecycle(&from_str(line)?),
             "rate_limit_event" => {
@@ -116,6 +112,13 @@ impl<'a> ClaudeTurn<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The reply with the running totals has the plan too, but perhaps an older reading than the last event's.
+    fn on_response(&mut self, line: &str, io: &mut TurnIo) {
+        if !self.usage.hear_response(line, io) {
+            self.claude.plan.hear_response(line, io.link);
+        }
     }
 
     fn on_system(&mut self, system: System, io: &mut TurnIo) {
