@@ -4,7 +4,7 @@ use std::{
     collections::HashSet,
     fs::File,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures_util::future::OptionFuture;
@@ -31,7 +31,7 @@ use crate::{
 
 /// How many of the paths that are in no diff a message names.
 const MAX_NAMED: usize = 10;
-/// How often a job looks whether another process has finished checking the same project.
+/// The longest pause before a job looks again whether another process has finished checking the same project.
 const LOCK_POLL: Duration = Duration::from_millis(25);
 
 /// Takes the events of the commands that Laneway runs for a job.
@@ -248,12 +248,14 @@ pub(super) async fn wait_to_check(project: &Project) -> Option<File> {
     let count = project.repo.as_ref().and_then(|repo| repo.parallel_checks).unwrap_or(1);
     let locks = (1..=count).map(|number| open_lock(&project.data_dir.join(format!("checks.{number}.lock"))));
     let mut locks = locks.collect::<Result<Vec<_>, _>>().ok()?;
+    let start = Instant::now();
     loop {
         let is_ours = |lock: &File| !matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock));
         if let Some(index) = locks.iter().position(is_ours) {
             return Some(locks.swap_remove(index));
         }
-        tokio::time::sleep(LOCK_POLL).await;
+        // A short check is not followed by a long pause.
+        tokio::time::sleep((start.elapsed() / 8).clamp(Duration::from_millis(1), LOCK_POLL)).await;
     }
 }
 

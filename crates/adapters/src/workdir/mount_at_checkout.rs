@@ -4,6 +4,7 @@
 //! checkout. So a directory of links to the worktree is, with those parts of the checkout mounted inside it.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -20,7 +21,6 @@ use crate::{
 pub(super) fn prepare(slot: &Slot, checkout: &Path) -> io::Result<Vec<Mount>> {
     let overlay = slot.meta_path("overlay");
     let shared: Vec<_> = slot.state.shared.iter().filter(|name| checkout.join(name).exists()).collect();
-    delete(&overlay)?;
     link_entries(&slot.files, &overlay, Path::new(""), &shared)?;
     let mut mounts = Vec::new();
     for name in shared {
@@ -40,12 +40,23 @@ pub(super) fn prepare(slot: &Slot, checkout: &Path) -> io::Result<Vec<Mount>> {
 /// Links what is in the worktree's `directory`, and goes into those directories that hold anything `shared`.
 fn link_entries(files: &Path, overlay: &Path, directory: &Path, shared: &[&PathBuf]) -> io::Result<()> {
     fs::create_dir_all(overlay.join(directory))?;
-    for entry in dir_entries(&files.join(directory)) {
+    let mut missing: HashSet<_> =
+        dir_entries(&files.join(directory)).map(|entry| entry.file_name()).collect();
+    let holds_shared = |name: &Path| shared.iter().find(|shared| shared.starts_with(name));
+    // Making a link takes ten times as long as reading one, so those of the last check stay if they are still right.
+    for entry in dir_entries(&overlay.join(directory)) {
         let name = directory.join(entry.file_name());
-        match shared.iter().find(|shared| shared.starts_with(&name)) {
+        let is_right =
+            holds_shared(&name).is_none() && entry.path().read_link().is_ok_and(|to| to == files.join(&name));
+        if !(is_right && missing.remove(&entry.file_name())) {
+            delete(&entry.path())?;
+        }
+    }
+    for name in missing.iter().map(|part| directory.join(part)) {
+        match holds_shared(&name) {
             Some(shared) if **shared == name => {}
             Some(_) => link_entries(files, overlay, &name, shared)?,
-            None => os::files::symlink(entry.path(), overlay.join(name))?,
+            None => os::files::symlink(files.join(&name), overlay.join(&name))?,
         }
     }
     Ok(())

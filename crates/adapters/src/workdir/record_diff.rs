@@ -13,22 +13,21 @@ impl Git {
     pub async fn record(&self, base: &str, tree: &str, conflicts: &[String]) -> Result<RecordedDiff> {
         let compare =
             |format: &'static [&'static str]| [&["diff-tree", "-r", "-M"], format, &[base, tree]].concat();
-        let stat = compare(&["--shortstat"]);
-        let (commit, summary, names, diff, unresolved) = tokio::try_join!(
+        let (commit, listing, diff, unresolved) = tokio::try_join!(
             self.commit(tree, Some(base), "The work of a job"),
-            self.line(&stat),
-            self.bytes(self.command(compare(&["-z", "--name-status"])), &[]),
+            self.bytes(self.command(compare(&["-z", "--raw", "--shortstat"])), &[]),
             patch(self, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
             self.unresolved(base, tree, conflicts),
         )?;
-        let mut names = fields(&names).map(lossy);
+        let (names, summary) = listing.split_at(memchr::memrchr(0, &listing).map_or(0, |last| last + 1));
+        let mut names = fields(names).map(lossy);
         let change = || {
-            let (status, name) = (names.next()?.chars().next()?, names.next()?);
+            let (status, name) = (names.next()?.rsplit(' ').next()?.chars().next()?, names.next()?);
             let new_name = if status == 'R' { format!(" -> {}", names.next()?) } else { String::new() };
             Some(format!("{status} {name}{new_name}"))
         };
         let files = std::iter::from_fn(change).take(limits::LISTED_FILES).collect();
-        let capture = CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved };
+        let capture = CapturedFiles { commit, summary: lossy(summary.trim_ascii()), files, unresolved };
         Ok(RecordedDiff { capture, diff })
     }
 

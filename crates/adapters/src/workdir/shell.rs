@@ -5,7 +5,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::Stdio,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use laneway_core::{
@@ -129,7 +129,8 @@ impl<'a> Shell<'a> {
         let mut command = os::shell(&check.command, &self.env);
         command.env(tree::TAG, &processes.0).current_dir(&self.cwd);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut process = self.sandbox.spawn(command)?;
+        let (started, mut process) = (Instant::now(), self.sandbox.spawn(command)?);
+        let pid = process.pid();
         let (_, stdout, stderr) = process.take_pipes();
 
         let mut reading = std::pin::pin!(futures_util::future::maybe_done(async {
@@ -141,7 +142,10 @@ impl<'a> Shell<'a> {
             never = async { (&mut reading).await; std::future::pending().await } => never,
         };
         drop(process);
-        tree::kill_tagged(std::mem::take(&mut processes.0)).await;
+        let tag = std::mem::take(&mut processes.0);
+        if !tree::surely_no_tag_since(&tag, pid, started.elapsed()) {
+            tree::kill_tagged(tag).await;
+        }
         let _ = timeout(LINGER, reading).await;
         let Ok(status) = status else {
             return Ok(Some(format!("timed out after {}", duration_text(check.timeout))));
