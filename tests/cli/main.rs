@@ -54,6 +54,7 @@ mod roster;
 mod status;
 mod successor;
 mod switching;
+mod tip;
 mod undo;
 mod upgrade;
 mod worktrees;

@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use filetime::FileTime;
@@ -88,6 +89,19 @@ pub(crate) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = 
     let now = FileTime::now();
     for name in names.into_iter().filter(|name| has_plain_parents(top, name.as_ref())) {
         let _ = filetime::set_symlink_file_times(top.join(name), now, now);
+    }
+}
+
+/// Waits until the clock that stamps the files in `directory` is past `time`, in nanoseconds since 1970. It is coarse,
+/// so until then a file that was written at `time` could change and keep its stamp.
+pub(crate) async fn wait_until_past(time: i64, directory: &Path) {
+    // No file system's clock is coarser than this, and a time that is further ahead is not worth waiting for.
+    const LIMIT: Duration = Duration::from_secs(2);
+    let (probe, start) = (directory.join("clock"), Instant::now());
+    let now = || fs::write(&probe, b" ").ok().and(os::FileStamp::at(&probe)).map(|it| it.changed_at);
+    let is_near = |now: i64| now <= time && Duration::from_nanos(time.abs_diff(now)) < LIMIT;
+    while now().is_some_and(is_near) && start.elapsed() < LIMIT {
+        tokio::time::sleep(Duration::from_millis(1)).await;
     }
 }
 

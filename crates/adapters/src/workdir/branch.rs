@@ -10,6 +10,7 @@ use laneway_core::{
 use super::{
     checkout::Checkout,
     git::{Git, lossy},
+    ref_files,
 };
 use crate::{disk::blocking, home::Home, os, paths};
 
@@ -118,6 +119,15 @@ impl<'a> Branch<'a> {
 
 async fn read_tip(git: &Git, base: &Snapshot, onto: &Onto) -> Result<BranchTip> {
     let (branch, name) = (&onto.branch, full_name(&onto.branch));
+    let at = |commit: &str| Snapshot {
+        commit: commit.to_owned(),
+        taken_at: Default::default(),
+        branch: Some(branch.clone()),
+        ..base.clone()
+    };
+    if let Some(commit) = ref_files::free_branch(&base.common_dir, &name) {
+        return Ok(BranchTip { base: at(&commit), exists: true, checked_out_in: None });
+    }
     // These are the branch, those below its name and those above it. Git can have only one of the three.
     let top = full_name(branch.split('/').next().unwrap_or(branch));
     let args = ["for-each-ref", "--format=%(refname)%00%(symref)%00%(objectname)%00%(worktreepath)", &top];
@@ -127,12 +137,6 @@ async fn read_tip(git: &Git, base: &Snapshot, onto: &Onto) -> Result<BranchTip> 
             Err(_) if tries.next().is_some() => tokio::time::sleep(LISTING_PAUSE).await,
             listing => break lossy(&listing?),
         }
-    };
-    let at = |commit: &str| Snapshot {
-        commit: commit.to_owned(),
-        taken_at: Default::default(),
-        branch: Some(branch.clone()),
-        ..base.clone()
     };
     for line in listing.lines() {
         let [other, target, commit, checkout] = line.split('\0').collect::<Vec<_>>()[..] else { continue };

@@ -23,7 +23,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::checkout::Checkout;
+use super::{checkout::Checkout, ref_files};
 use crate::{
     home::Home,
     os,
@@ -60,6 +60,7 @@ pub(super) struct Git {
     /// The directory that git works on.
     pub work_tree: PathBuf,
     git_dir: Option<PathBuf>,
+    common_dir: Option<PathBuf>,
     /// Holds the private index.
     pub scratch: TempDir,
     sandbox: OsSandbox,
@@ -93,7 +94,8 @@ impl Git {
         let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
         let program = paths::on_path("git".as_ref(), &env).unwrap_or_else(|| "git".into());
         let (work_tree, sandbox) = (root.to_owned(), OsSandbox::default());
-        Ok(Self { program, work_tree, git_dir: None, scratch, sandbox, env, is_index_shared: false })
+        let (git_dir, common_dir) = (None, None);
+        Ok(Self { program, work_tree, git_dir, common_dir, scratch, sandbox, env, is_index_shared: false })
     }
 
     /// A git for work on `work_tree`, which is `checkout` or a copy of it. Git can write to it and to the repository.
@@ -128,7 +130,8 @@ impl Git {
         }
         // A filter may keep its key in the checkout's own git directory.
         let git_dir = if checkout.git_dir.exists() { &checkout.git_dir } else { &checkout.common_dir };
-        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(top, env)? };
+        let (git_dir, common_dir) = (Some(git_dir.clone()), Some(checkout.common_dir.clone()));
+        let mut git = Self { git_dir, common_dir, ..Self::for_queries(top, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
             let access = SandboxAccess::new(Authority::Workspace, top, &also, home.outermost_home());
@@ -184,6 +187,9 @@ impl Git {
 
     /// The commit that `name` stands for, if any.
     pub async fn resolve(&self, name: &str) -> Result<Option<String>> {
+        if let Some(Ok(found)) = self.common_dir.as_ref().map(|it| ref_files::read(it, name)) {
+            return Ok(found);
+        }
         let printed = self.ask(["rev-parse", "--quiet", "--verify", name]).await?;
         Ok(printed.succeeded.then(|| String::from_utf8_lossy(&printed.bytes).trim().to_owned()))
     }
@@ -279,6 +285,11 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub(super) fn nul_terminated<P: AsRef<Path>>(names: impl IntoIterator<Item = P>) -> Vec<u8> {
     let terminated = |name: P| [name.as_ref().as_os_str().as_encoded_bytes(), b"\0"].concat();
     names.into_iter().flat_map(terminated).collect()
+}
+
+/// Whether `name` is the whole id of an object.
+pub(super) fn is_object(name: &str) -> bool {
+    matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub(super) fn lossy(bytes: &[u8]) -> String {

@@ -15,6 +15,7 @@ mod private_index;
 mod protected_files;
 mod python_bytecode;
 mod record_diff;
+mod ref_files;
 mod shell;
 pub(crate) mod transfer;
 mod trim;
@@ -104,9 +105,11 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>> {
-        let Some(scan) = WorktreeScan::read(&self.home, worktree, env).await? else { return Ok(None) };
-        match &worktree.capture {
-            Some(capture) if !scan.differs_from(&capture.commit).await? => Ok(None),
+        let recorded = worktree.capture.as_ref().map(|capture| &*capture.commit);
+        let scan = WorktreeScan::read_if_unlike(&self.home, worktree, env, recorded).await?;
+        let Some(scan) = scan else { return Ok(None) };
+        match recorded {
+            Some(commit) if !scan.differs_from(commit).await? => Ok(None),
             _ => scan.describe().await.map(Some),
         }
     }
@@ -150,8 +153,7 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool> {
-        let Some(scan) = WorktreeScan::read(&self.home, worktree, env).await? else { return Ok(false) };
-        scan.is_dirty().await
+        WorktreeScan::is_dirty(&self.home, worktree, env).await
     }
 
     async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<()> {

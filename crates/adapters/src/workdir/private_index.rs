@@ -18,7 +18,12 @@ use super::{
 };
 use crate::{drivers::is_placeholder, os::files::path_of};
 
+/// The options with which `ls-files` lists the files that the index has, and those that it lacks, each after a tag.
+const TRACKED: &[&str] = &["-v", "--cached", "--modified"];
+const OTHERS: &[&str] = &["-v", "--others", "--exclude-standard"];
+
 /// How the files differ from the private index.
+#[derive(Default)]
 pub(super) struct IndexDiff {
     /// The files that the index has, and that have changed or gone.
     pub modified: Vec<PathBuf>,
@@ -57,14 +62,21 @@ impl Git {
 
     /// Compares the files below `scope` with the private index. No scope means all of them.
     pub async fn diff_index(&self, scope: &[PathBuf]) -> Result<IndexDiff> {
-        let (entries, others) = tokio::try_join!(
-            self.ls_files(&["-v", "--cached", "--modified"], scope),
-            self.ls_files(&["--others", "--exclude-standard"], scope),
-        )?;
-        let tagged = |tags: &'static [u8]| {
-            let entries = fields(&entries).filter(move |entry| tags.contains(&entry[0]));
-            entries.filter_map(|entry| entry.get(2..)).map(path_of)
+        let (tracked, others) =
+            tokio::try_join!(self.ls_files(TRACKED, scope), self.ls_files(OTHERS, scope))?;
+        self.read_listing([tracked, others].concat()).await
+    }
+
+    /// Compares a few files with the private index. Starting a second git would take longer than that does.
+    pub async fn diff_files(&self, names: &[PathBuf]) -> Result<IndexDiff> {
+        self.read_listing(self.ls_files(&[TRACKED, OTHERS].concat(), names).await?).await
+    }
+
+    async fn read_listing(&self, entries: Vec<u8>) -> Result<IndexDiff> {
+        let names = |tags: &'static [u8]| {
+            fields(&entries).filter(move |entry| tags.contains(&entry[0])).filter_map(|entry| entry.get(2..))
         };
+        let tagged = |tags| names(tags).map(path_of);
         // A file that git has been told not to look at is part of the checkout all the same.
         let unwatched: Vec<_> =
             tagged(b"Ssh").filter(|name| self.work_tree.join(name).symlink_metadata().is_ok()).collect();
@@ -84,7 +96,7 @@ impl Git {
                 *caches.entry(directory.to_owned()).or_insert_with(is_cache)
             })
         };
-        let files = fields(&others).filter(|name| !name.ends_with(b"/")).map(path_of);
+        let files = names(b"?").filter(|name| !name.ends_with(b"/")).map(path_of);
         let untracked =
             files.filter(|name| !is_cached(name) && !is_placeholder(&self.work_tree, name)).collect();
         Ok(IndexDiff { modified, untracked, entries })
@@ -118,7 +130,7 @@ impl Git {
 impl IndexDiff {
     /// The names of all files in the index, as git spells them.
     pub fn tracked(&self) -> HashSet<&[u8]> {
-        fields(&self.entries).filter_map(|entry| entry.get(2..)).collect()
+        fields(&self.entries).filter(|entry| entry[0] != b'?').filter_map(|entry| entry.get(2..)).collect()
     }
 
     /// Takes the untracked files out that are too large to copy into git's objects, and gives them.

@@ -19,7 +19,7 @@ use tokio::process::Command;
 
 use super::{
     checkout::Checkout,
-    git::Git,
+    git::{Git, is_object},
     worktree::{self, WorktreeRef},
 };
 use crate::{home::Home, paths::dir_entries};
@@ -173,8 +173,4 @@ pub(super) async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> R
     let mut command = git.command(["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"]);
     command.stdout(output);
     git.bytes(command, lines.collect::<String>().as_bytes()).await.map(|_| pack)
-}
-
-fn is_object(name: &str) -> bool {
-    matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

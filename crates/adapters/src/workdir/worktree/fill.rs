@@ -1,8 +1,10 @@
 //! Fills a slot: copies the checkout into it, and then has git make it the commit that the worktree starts from.
+//! [`tip`] does that for a worktree that starts from a branch.
 
 use std::{
     collections::{HashMap, HashSet},
-    fs, io,
+    fs::{self, File},
+    io,
     path::{Component, Path, PathBuf},
 };
 
@@ -20,6 +22,7 @@ use super::{
     mirror::{CopyRule, FillKind, Mirror, MirrorResult},
     outside_diff,
     register::{register, share_repository},
+    scan, tip,
 };
 use crate::{
     disk::{blocking, delete, in_parallel, lock_blocking, touch},
@@ -34,9 +37,22 @@ const UNREFRESHED_FILES: usize = 200;
 /// A directory with more entries than this is no home of a few related projects.
 const NEIGHBOURS: usize = 500;
 
-struct CopyResult {
-    manifest: Manifest,
-    report: MirrorResult,
+/// A slot that is being filled.
+pub(super) struct Filling<'a> {
+    job: &'a JobWorkdir<'a>,
+    pub worktree: &'a Worktree,
+    pub slot: &'a Slot,
+    pub pass: FillKind,
+    pub git: &'a Git,
+    /// Whether git began with the slot's own index, and not with the checkout's.
+    pub is_index_known: bool,
+}
+
+pub(super) struct CopyResult {
+    pub manifest: Manifest,
+    pub report: MirrorResult,
+    /// Holds the slot's files still while it is being filled, which can outlast the job that asked for it.
+    _lock: File,
     shared: Vec<PathBuf>,
     too_large: Vec<PathBuf>,
     env_files: Vec<PathBuf>,
@@ -66,32 +82,17 @@ pub(super) async fn fill(
     let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
     let is_index_known = !is_sparse && slot.meta_path(INDEX).exists();
     git.load_index(&if is_index_known { slot.meta_path(INDEX) } else { checkout.index() })?;
-    let (copied, (), git_dir, commit) = tokio::try_join!(
-        copy(job, worktree, slot, pass),
-        git.reset_index(&worktree.base.commit),
-        register(job, worktree, slot),
-        latest(&git, worktree),
-    )?;
-    let CopyResult { mut manifest, report, shared, too_large, env_files, omits_home } = copied;
-
-    let is_whole = !checkout.is_bare() && !omits_home && report.unreadable.is_empty();
-    let is_as_base = is_whole && pass != FillKind::Rebase && !report.is_after_base;
-    let must_move = !is_as_base || commit != worktree.base.commit;
-    if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
-        git.refresh().await?;
-    }
-    if must_move {
-        let mut unwanted = report.newer;
-        if pass == FillKind::Rebase {
-            let earlier = WorktreeRef::Here.read(&git, worktree).await?;
-            unwanted.extend(git.changed_files(&earlier, &commit, &["--diff-filter=D"]).await?);
+    scan::forget_record(slot)?;
+    let commit = latest(&git, worktree).await?;
+    let filling = Filling { job, worktree, slot, pass, git: &git, is_index_known };
+    let files = async {
+        match worktree.base.branch {
+            Some(_) => tip::fill(&filling, &commit).await,
+            None => filling.mirror_checkout(&commit).await,
         }
-        reset_files_to(&git, &commit, &mut manifest, &unwanted).await?;
-        manifest.save(slot)?;
-        // Build output that has just come from the checkout may be newer than the work.
-        touch(&slot.files, git.changed_files(&worktree.base.commit, &commit, &["--diff-filter=d"]).await?);
-        git.reset_index(&worktree.base.commit).await?;
-    }
+    };
+    let (copied, git_dir) = tokio::try_join!(files, register(job, worktree, slot, pass))?;
+    let CopyResult { report, shared, too_large, env_files, .. } = copied;
     git.save_index(&git_dir.join("index"))?;
     let (index, other) = if is_sparse { (SPARSE_INDEX, INDEX) } else { (INDEX, SPARSE_INDEX) };
     git.save_index(&slot.meta_path(index))?;
@@ -126,62 +127,118 @@ pub(super) fn index_of(slot: &Slot) -> PathBuf {
     Some(slot.meta_path(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.meta_path(INDEX))
 }
 
-async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: FillKind) -> Result<CopyResult> {
-    let JobWorkdir { home, spec, .. } = *job;
-    let checkout = Checkout::of(&worktree.base);
-    let ignored = async {
+impl Filling<'_> {
+    /// Makes the slot's files the checkout's, and then those of `commit`. The index is left as the base.
+    async fn mirror_checkout(&self, commit: &str) -> Result<CopyResult> {
+        let Self { worktree, slot, pass, git, is_index_known, .. } = *self;
+        let copy = async {
+            let (ignored, known) = tokio::try_join!(self.ignored_in_checkout(), self.lock_manifest())?;
+            self.copy(ignored, known, |mirror, known| mirror.run(known)).await
+        };
+        let (mut copied, ()) = tokio::try_join!(copy, git.reset_index(&worktree.base.commit))?;
+        let CopyResult { manifest, report, omits_home, .. } = &mut copied;
+        manifest.save(slot)?;
+
+        let is_whole =
+            !Checkout::of(&worktree.base).is_bare() && !*omits_home && report.unreadable.is_empty();
+        let is_as_base = is_whole && pass != FillKind::Rebase && !report.is_after_base;
+        let must_move = !is_as_base || commit != worktree.base.commit;
+        if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
+            git.refresh().await?;
+        }
+        if must_move {
+            let mut unwanted = std::mem::take(&mut report.newer);
+            if pass == FillKind::Rebase {
+                let earlier = WorktreeRef::Here.read(git, worktree).await?;
+                unwanted.extend(git.changed_files(&earlier, commit, &["--diff-filter=D"]).await?);
+            }
+            reset_files_to(git, commit, manifest, &unwanted).await?;
+            manifest.save(slot)?;
+            // Build output that has just come from the checkout may be newer than the work.
+            touch(&slot.files, git.changed_files(&worktree.base.commit, commit, &["--diff-filter=d"]).await?);
+            git.reset_index(&worktree.base.commit).await?;
+        }
+        Ok(copied)
+    }
+
+    /// The checkout's ignored files, with a directory standing for all that is in it.
+    pub async fn ignored_in_checkout(&self) -> Result<Vec<PathBuf>> {
+        let checkout = Checkout::of(&self.worktree.base);
         if checkout.is_bare() {
             return Ok(Vec::new());
         }
-        let git = Git::on(&checkout.root, &checkout, home, &spec.env.vars)?;
+        let git = Git::on(&checkout.root, &checkout, self.job.home, &self.job.spec.env.vars)?;
         git.load_index(&checkout.index())?;
         git.ignored(&[]).await
-    };
-    let own_slot = slot.clone();
-    // The lock holds the slot's files still while it is being filled, which can outlast the job that asked for it.
-    let known =
-        blocking(move || Ok((lock_blocking(&own_slot.meta_path("lock"))?, Manifest::load(&own_slot))));
-    let (ignored, (lock, known)) = tokio::try_join!(ignored, async { known.await? })?;
-    let repo = spec.project.repo.clone().unwrap_or_default();
-    let in_checkout =
-        |name| repo.subdir.join(name).components().filter(|it| *it != Component::CurDir).collect();
-    let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
-    let lanes = spec.project.data_dir.ancestors().nth(2);
-    let ours = lanes.into_iter().chain([home.outermost_home()]);
-    let private = ours.filter_map(|path| path.strip_prefix(&checkout.root).ok());
-    let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
-    let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
-    blocking(move || {
-        let (_still, root) = (lock, &checkout.root);
-        if pass == FillKind::Reuse {
-            outside_diff::discard(&slot)?;
-            for target in toolchains::clear_installed(&slot.build_dir()) {
-                cargo::prune_target(&target).map_err(Error::io("tidy", &target))?;
+    }
+
+    /// Waits for any earlier filling of the slot to end, and gives what that has left.
+    pub async fn lock_manifest(&self) -> Result<(File, Manifest)> {
+        let slot = self.slot.clone();
+        blocking(move || Ok((lock_blocking(&slot.meta_path("lock"))?, Manifest::load(&slot)))).await?
+    }
+
+    /// Has `walk` bring the slot's files up to date, with the `ignored` ones among them.
+    pub async fn copy(
+        &self,
+        ignored: Vec<PathBuf>,
+        (_lock, known): (File, Manifest),
+        walk: impl FnOnce(&Mirror<'_>, Manifest) -> Result<Manifest> + Send + 'static,
+    ) -> Result<CopyResult> {
+        let Self { job: &JobWorkdir { home, spec, .. }, worktree, slot, pass, .. } = *self;
+        let checkout = Checkout::of(&worktree.base);
+        let repo = spec.project.repo.clone().unwrap_or_default();
+        let in_checkout =
+            |name| repo.subdir.join(name).components().filter(|it| *it != Component::CurDir).collect();
+        let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
+        let lanes = spec.project.data_dir.ancestors().nth(2);
+        let ours = lanes.into_iter().chain([home.outermost_home()]);
+        let private = ours.filter_map(|path| path.strip_prefix(&checkout.root).ok());
+        let private: Vec<_> =
+            private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
+        // Nothing that a branch's worktree takes from the checkout is part of its base.
+        let base_time =
+            if worktree.base.branch.is_some() { i64::MAX } else { nanoseconds(worktree.base.taken_at) };
+        let slot = slot.clone();
+        blocking(move || {
+            let root = &checkout.root;
+            if pass == FillKind::Reuse {
+                outside_diff::discard(&slot)?;
+                for target in toolchains::clear_installed(&slot.build_dir()) {
+                    cargo::prune_target(&target).map_err(Error::io("tidy", &target))?;
+                }
             }
-        }
-        let is_env =
-            |name: &&PathBuf| name.file_name().is_some_and(|it| it.to_string_lossy().starts_with(".env"));
-        let env_files = ignored.iter().filter(is_env).cloned().collect();
-        let (rules, too_large) = rules(root, ignored, &omitted, &private);
-        let mirror = Mirror {
-            source: (!checkout.is_bare()).then_some(root),
-            copy: &slot.files,
-            rules: &rules,
-            pass,
-            base_time,
-            start_time: nanoseconds(now()),
-            report: Default::default(),
-        };
-        let manifest = in_parallel(|| mirror.run(known))?;
-        manifest.save(&slot)?;
-        let report = mirror.report.into_inner();
-        let shared = set_up_sharing(&checkout, &slot, &rules, &report.repositories);
-        if !checkout.is_bare() {
-            link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
-        }
-        Ok(CopyResult { manifest, report, shared, too_large, env_files, omits_home: !private.is_empty() })
-    })
-    .await?
+            let is_env =
+                |name: &&PathBuf| name.file_name().is_some_and(|it| it.to_string_lossy().starts_with(".env"));
+            let env_files = ignored.iter().filter(is_env).cloned().collect();
+            let (rules, too_large) = rules(root, ignored, &omitted, &private);
+            let mirror = Mirror {
+                source: (!checkout.is_bare()).then_some(root),
+                copy: &slot.files,
+                rules: &rules,
+                pass,
+                base_time,
+                start_time: nanoseconds(now()),
+                report: Default::default(),
+            };
+            let manifest = in_parallel(|| walk(&mirror, known))?;
+            let report = mirror.report.into_inner();
+            let shared = set_up_sharing(&checkout, &slot, &rules, &report.repositories);
+            if !checkout.is_bare() {
+                link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
+            }
+            Ok(CopyResult {
+                manifest,
+                report,
+                _lock,
+                shared,
+                too_large,
+                env_files,
+                omits_home: !private.is_empty(),
+            })
+        })
+        .await?
+    }
 }
 
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came

@@ -2,7 +2,7 @@
 //! without reading any file.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ffi::{OsStr, OsString},
     fs::{self, Metadata},
     io,
@@ -10,10 +10,13 @@ use std::{
 };
 
 use laneway_core::{Error, Result};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Slot;
+use super::{
+    Slot,
+    changes::Changes,
+    wanted::{Blob, TrackedFile},
+};
 use crate::{
     os::FileStamp,
     paths,
@@ -48,6 +51,9 @@ pub(super) struct StampPair {
     /// The stamp of the checkout's, if the copy is the same as that.
     pub original: Option<FileStamp>,
     pub copy: FileStamp,
+    /// What the copy is to git, if git has written or compared it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blob: Option<Blob>,
 }
 
 /// A file that has been added, changed or deleted since it was copied. A new directory is one if it is empty, or
@@ -59,16 +65,28 @@ pub(super) struct Difference {
 }
 
 impl StampPair {
+    pub fn new(original: Option<FileStamp>, copy: FileStamp) -> Self {
+        Self { original, copy, blob: None }
+    }
+
     pub fn of(original: &Metadata, copy: &Metadata) -> Self {
-        Self { original: Some(FileStamp::of(original)), copy: FileStamp::of(copy) }
+        Self::new(Some(FileStamp::of(original)), FileStamp::of(copy))
     }
 }
 
 impl ManifestEntry {
+    /// What is known of the entry's files, which is nothing if it was no directory.
+    pub fn into_directory(self) -> Manifest {
+        match self {
+            Self::Directory(known) => known,
+            Self::File(_) => Manifest::default(),
+        }
+    }
+
     /// What is at `path`, which is not from the checkout.
     fn from_disk(path: &Path, metadata: &Metadata) -> Self {
         if !metadata.is_dir() {
-            return Self::File(StampPair { original: None, copy: FileStamp::of(metadata) });
+            return Self::File(StampPair::new(None, FileStamp::of(metadata)));
         }
         let inner = entries(path).unwrap_or_default().into_iter();
         let entries = inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner)));
@@ -112,19 +130,61 @@ impl Manifest {
 
     /// Has `name` in `top`, with all that is in it, count as unchanged as it is now, until the slot is next filled.
     pub fn mark_unchanged(&mut self, top: &Path, name: &Path) {
-        let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
-        let mut holder = self;
-        for part in parent {
-            let entry =
-                holder.entries.entry(key(part)).or_insert_with(|| ManifestEntry::Directory(Self::default()));
-            let ManifestEntry::Directory(inner) = entry else { return };
-            holder = inner;
-        }
+        let Some((holder, key)) = self.holder_of(name) else { return };
         let path = top.join(name);
         match path.symlink_metadata() {
-            Ok(metadata) => holder.entries.insert(key(file), ManifestEntry::from_disk(&path, &metadata)),
-            Err(_) => holder.entries.remove(&key(file)),
+            Ok(metadata) => holder.entries.insert(key, ManifestEntry::from_disk(&path, &metadata)),
+            Err(_) => holder.entries.remove(&key),
         };
+    }
+
+    /// Notes that the file `name`, which is not from the checkout, is `blob` while it has the stamp `copy`.
+    pub fn insert_blob(&mut self, name: &Path, blob: Blob, copy: FileStamp) {
+        if let Some((holder, key)) = self.holder_of(name) {
+            holder
+                .entries
+                .insert(key, ManifestEntry::File(StampPair { original: None, copy, blob: Some(blob) }));
+        }
+    }
+
+    /// Notes that git has found the known file `name` to be `blob`.
+    pub fn confirm_blob(&mut self, name: &Path, blob: Blob) {
+        let entry = self.holder_of(name).and_then(|(holder, key)| holder.entries.get_mut(&key));
+        if let Some(ManifestEntry::File(known)) = entry {
+            known.blob = Some(blob);
+        }
+    }
+
+    /// The blobs that are not known to be the same as the files in the checkout's `directory`.
+    pub fn blobs_unlike(&self, directory: &Path) -> Vec<TrackedFile> {
+        let mut found = Vec::new();
+        for (part, known) in &self.entries {
+            match known {
+                ManifestEntry::Directory(inner) => {
+                    let files = inner.blobs_unlike(&directory.join(part)).into_iter();
+                    found.extend(files.map(|it| TrackedFile { name: Path::new(part).join(it.name), ..it }));
+                }
+                ManifestEntry::File(StampPair { original, blob: Some(blob), .. })
+                    if original.is_none() || *original != FileStamp::at(&directory.join(part)) =>
+                {
+                    found.push(TrackedFile { name: part.into(), blob: *blob });
+                }
+                ManifestEntry::File(_) => {}
+            }
+        }
+        found
+    }
+
+    /// What is known of the directory that `name` is in, and the key of `name` there.
+    fn holder_of(&mut self, name: &Path) -> Option<(&mut Self, String)> {
+        let holder = name.parent()?.iter().try_fold(self, |holder, part| {
+            match holder.entries.entry(key(part)).or_insert_with(|| ManifestEntry::Directory(Self::default()))
+            {
+                ManifestEntry::Directory(inner) => Some(inner),
+                ManifestEntry::File(_) => None,
+            }
+        });
+        Some((holder?, key(name.file_name()?)))
     }
 
     /// What `directory` has under the names that this knows.
@@ -140,12 +200,24 @@ impl Manifest {
 
     /// How the files in `top` differ from the manifest, less caches.
     pub fn differences(&self, top: &Path) -> Vec<Difference> {
-        let mut differences = self.differences_in(top, Path::new(""), FileKind::Work);
+        self.differences_among(top, &Changes::find(self, top))
+    }
+
+    /// What the `changes` in `top` amount to, less caches.
+    pub fn differences_among(&self, top: &Path, changes: &Changes) -> Vec<Difference> {
+        let mut differences = self.differences_in(top, Path::new(""), FileKind::Work, &changes.paths());
         differences.sort_unstable();
         differences
     }
 
-    fn differences_in(&self, top: &Path, directory: &Path, outer: FileKind) -> Vec<Difference> {
+    /// The differences in `directory`. Of the directories that it knows, it looks only into the `changed` ones.
+    fn differences_in(
+        &self,
+        top: &Path,
+        directory: &Path,
+        outer: FileKind,
+        changed: &HashSet<&Path>,
+    ) -> Vec<Difference> {
         let entries = entries(&top.join(directory)).unwrap_or_default();
         let kind_at = |name: &Path, is_directory| outer.min(kind_of(&top.join(name), is_directory));
         let found = |name: PathBuf| {
@@ -163,27 +235,32 @@ impl Manifest {
             if !metadata.is_dir() {
                 return found(name);
             }
+            if known.is_some() && !changed.contains(&*name) {
+                return Vec::new();
+            }
             // A package may well have a directory that is named like a cache.
             let is_package = outer == FileKind::Dependency && !part.to_string_lossy().starts_with(['.', '_']);
             let kind = if is_package { outer } else { kind_at(&name, true) };
             match (known, kind) {
                 (_, FileKind::Cache) => Vec::new(),
-                (Some(ManifestEntry::Directory(inner)), _) => inner.differences_in(top, &name, kind),
+                (Some(ManifestEntry::Directory(inner)), _) => inner.differences_in(top, &name, kind, changed),
                 // No diff holds an empty directory, and a check may need it.
                 _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
                     (kind != FileKind::Dependency).then_some(Difference { name, kind: FileKind::Output }),
                 ),
                 (_, FileKind::Dependency) => vec![Difference { name, kind }],
-                _ => Self::default().differences_in(top, &name, kind),
+                _ => Self::default().differences_in(top, &name, kind, changed),
             }
         };
-        let mut differences: Vec<_> = entries.par_iter().flat_map_iter(compare).collect();
+        let mut differences: Vec<_> = entries.iter().flat_map(compare).collect();
         for (part, known) in self.entries.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
             let name = directory.join(part);
             differences.extend(match known {
                 _ if is_lossy(part) => Vec::new(),
                 ManifestEntry::File(_) => found(name),
-                ManifestEntry::Directory(inner) => inner.differences_in(top, &name, kind_at(&name, true)),
+                ManifestEntry::Directory(inner) => {
+                    inner.differences_in(top, &name, kind_at(&name, true), changed)
+                }
             });
         }
         differences
@@ -196,7 +273,7 @@ pub(super) fn key(name: &OsStr) -> String {
 }
 
 /// A name that is no text is known only by a lossy copy, which names no file.
-fn is_lossy(key: &str) -> bool {
+pub(super) fn is_lossy(key: &str) -> bool {
     key.contains(char::REPLACEMENT_CHARACTER)
 }
 

@@ -20,6 +20,7 @@ use super::{
     cargo,
     manifest::{Entries, Manifest, ManifestEntry, StampPair, entries, key},
     relocate::Relocation,
+    wanted::TrackedFile,
 };
 use crate::{
     disk::delete,
@@ -74,24 +75,39 @@ pub(super) struct MirrorResult {
     /// The directories that are repositories of their own, such as submodules.
     pub repositories: Vec<PathBuf>,
     pub unreadable: Vec<PathBuf>,
+    /// Whether an ignored file was copied that the slot has not had in that version.
+    pub has_new_ignored: bool,
+    /// The files of a branch's tip that git has to write.
+    pub missing: Vec<TrackedFile>,
+    /// The files of a branch's tip for which the slot has a copy that git has to compare.
+    pub unverified: Vec<TrackedFile>,
 }
 
 /// What holds for a file because of the directories around it.
 #[derive(Debug, Clone, Copy, Default)]
-struct ParentDirFlags {
+pub(super) struct ParentDirFlags {
     is_ignored: bool,
     is_linked: bool,
     /// A directory around the file was renamed since the base was taken, which does not show on the files inside.
     is_renamed: bool,
-    is_in_cargo_package: bool,
+    pub is_in_cargo_package: bool,
+}
+
+impl ParentDirFlags {
+    /// What holds at and below a name that has `rule`.
+    pub fn under(mut self, rule: Option<CopyRule>) -> Self {
+        self.is_ignored |= matches!(rule, Some(CopyRule::Copied | CopyRule::Linked));
+        self.is_linked |= rule == Some(CopyRule::Linked);
+        self
+    }
 }
 
 /// One name in a directory, as the copy has it.
-struct MirrorEntry {
-    name: PathBuf,
-    copy: Option<Metadata>,
-    known: Option<ManifestEntry>,
-    scope: ParentDirFlags,
+pub(super) struct MirrorEntry {
+    pub name: PathBuf,
+    pub copy: Option<Metadata>,
+    pub known: Option<ManifestEntry>,
+    pub scope: ParentDirFlags,
 }
 
 impl Mirror<'_> {
@@ -200,17 +216,16 @@ impl Mirror<'_> {
         }
         let (original, copy) = (FileStamp::of(source), FileStamp::at(copy)?);
         let is_sure = self.is_old_enough(original.changed_at) && self.is_old_enough(copy.written_at);
-        is_sure.then_some(StampPair { original: Some(original), copy })
+        is_sure.then_some(StampPair::new(Some(original), copy))
     }
 
     fn is_old_enough(&self, time: i64) -> bool {
         time < self.start_time - CLOCK_SLACK
     }
 
-    fn entry(&self, source: Option<Metadata>, mut entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
+    pub fn entry(&self, source: Option<Metadata>, mut entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
-        entry.scope.is_ignored |= matches!(rule, Some(CopyRule::Copied | CopyRule::Linked));
-        entry.scope.is_linked |= rule == Some(CopyRule::Linked);
+        entry.scope = entry.scope.under(rule);
         let is_left_out = rule == Some(CopyRule::LeftOut);
         // Sockets, pipes and devices are nobody's files.
         match source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink())) {
@@ -218,10 +233,7 @@ impl Mirror<'_> {
             Some(source) if source.is_dir() && !is_in_linked => {
                 let MirrorEntry { name, copy, known, scope } = entry;
                 self.make_directory(&name, copy.as_ref())?;
-                let known = match known {
-                    Some(ManifestEntry::Directory(known)) => known,
-                    _ => Manifest::default(),
-                };
+                let known = known.map(ManifestEntry::into_directory).unwrap_or_default();
                 let manifest = self.directory(&name, Some(&source), copy.as_ref(), known, scope)?;
                 Ok(Some(ManifestEntry::Directory(manifest)))
             }
@@ -230,7 +242,7 @@ impl Mirror<'_> {
         }
     }
 
-    fn file(&self, source: &Metadata, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
+    pub fn file(&self, source: &Metadata, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let MirrorEntry { ref name, copy, known, scope } = entry;
         if self.is_after_base(FileStamp::of(source), scope) {
             let mut report = self.report.lock();
@@ -255,10 +267,13 @@ impl Mirror<'_> {
         let written = if is_same { Ok(()) } else { self.write(top, name, source, scope) };
         match written.and_then(|()| to.symlink_metadata()) {
             Ok(copied) => {
-                self.report.lock().written += 1;
+                let is_new = !matches!(known, Some(ManifestEntry::File(was)) if was.original == Some(stamp));
+                let mut report = self.report.lock();
+                report.written += 1;
+                report.has_new_ignored |= is_new && scope.is_ignored;
                 let is_old_enough = scope.is_linked || self.is_old_enough(stamp.changed_at);
                 let original = is_old_enough.then_some(stamp);
-                Ok(Some(ManifestEntry::File(StampPair { original, copy: FileStamp::of(&copied) })))
+                Ok(Some(ManifestEntry::File(StampPair::new(original, FileStamp::of(&copied)))))
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
                 Ok(self.or_note_unreadable(name, Err(error)))
@@ -286,7 +301,7 @@ impl Mirror<'_> {
         Ok(())
     }
 
-    fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<()> {
+    pub fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<()> {
         let path = self.copy.join(name);
         let made = match copy {
             Some(copy) if copy.is_dir() => os::files::grant_owner_access(&path, copy),
@@ -297,7 +312,7 @@ impl Mirror<'_> {
     }
 
     /// Deals with what only the copy has, and gives what is known of it if it stays.
-    fn remove(&self, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
+    pub fn remove(&self, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let MirrorEntry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
         let path = self.copy.join(name);
         match known {
@@ -311,7 +326,8 @@ impl Mirror<'_> {
                     return Ok(Some(ManifestEntry::Directory(known)));
                 }
             }
-            Some(ManifestEntry::File(was)) if was.original.is_some() && was.copy == FileStamp::of(copy) => {}
+            Some(ManifestEntry::File(was))
+                if (was.original.is_some() || was.blob.is_some()) && was.copy == FileStamp::of(copy) => {}
             // It was never the checkout's, as with what `setup` made.
             Some(ManifestEntry::File(StampPair { original: None, .. })) => return Ok(known),
             _ => return Ok(None),

@@ -1,6 +1,7 @@
 //! A job's worktree: a copy of its checkout, in a slot that is used again and again.
 
 mod cargo;
+mod changes;
 mod fill;
 mod ignored_files;
 mod manifest;
@@ -12,6 +13,8 @@ mod rebase;
 mod register;
 mod relocate;
 mod scan;
+mod tip;
+mod wanted;
 
 use std::{fs, io, path::Path};
 

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{Error, Result, model::Worktree};
 
-use super::Slot;
+use super::{Slot, mirror::FillKind};
 use crate::{
     disk::{delete, lock},
     os,
@@ -19,29 +19,60 @@ use crate::{
 static GITS_OWN: TableSection = TableSection::new(|| section(include_str!("git_files.txt"), "own"));
 
 /// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
-pub(super) async fn register(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot) -> Result<PathBuf> {
-    let checkout = Checkout::of(&worktree.base);
-    // Git adds a worktree only in an empty directory, so it is added beside the files and then pointed at them.
-    let drafts = slot.meta_path("draft");
-    let draft = drafts.join(worktree.opener.to_string());
+pub(super) async fn register(
+    job: &JobWorkdir<'_>,
+    worktree: &Worktree,
+    slot: &Slot,
+    pass: FillKind,
+) -> Result<PathBuf> {
+    let (checkout, pointer) = (Checkout::of(&worktree.base), slot.files.join(".git"));
     // Git fails if it lists the worktrees while another is half made.
     let _lock = lock(slot.directory.with_file_name("registration.lock")).await?;
     unregister(&checkout, slot)?;
+    // Git has accepted a slot that was filled before, and adding it again takes only a few small files.
+    let known = if pass == FillKind::First { None } else { make_git_dir(&checkout, worktree) };
+    let git_dir = match known {
+        Some(git_dir) => git_dir,
+        None => add_with_git(job, worktree, slot).await?,
+    };
+    let point = || {
+        write_path(&git_dir.join("gitdir"), &pointer)?;
+        delete(&pointer)?;
+        fs::write(&pointer, [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat())?;
+        link_filter_files(&checkout.git_dir, &git_dir)
+    };
+    point().map_err(Error::io("write", &pointer))?;
+    Ok(git_dir)
+}
+
+/// Makes the git directory of `worktree` as git would, unless the repository needs more in it than a head.
+fn make_git_dir(checkout: &Checkout, worktree: &Worktree) -> Option<PathBuf> {
+    let Checkout { git_dir: own, common_dir, .. } = checkout;
+    let list = common_dir.join("worktrees");
+    let special =
+        [common_dir.join("reftable"), own.join("config.worktree"), own.join("info/sparse-checkout")];
+    // This process is not confined, so it follows no link that a worker may have made.
+    if special.iter().any(|path| path.exists()) || !list.symlink_metadata().ok()?.is_dir() {
+        return None;
+    }
+    let git_dir = list.join(worktree.opener.to_string());
+    fs::create_dir(&git_dir).ok()?;
+    let files = [("HEAD", format!("{}\n", worktree.base.commit)), ("commondir", "../..\n".into())];
+    files.iter().try_for_each(|(name, text)| fs::write(git_dir.join(name), text)).ok()?;
+    Some(git_dir)
+}
+
+/// Has git make the git directory of `worktree`. It adds a worktree only in an empty directory, so this one is added
+/// beside the slot's files.
+async fn add_with_git(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot) -> Result<PathBuf> {
+    let drafts = slot.meta_path("draft");
+    let draft = drafts.join(worktree.opener.to_string());
     delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
-    let git = Git::on(&drafts, &checkout, job.home, &job.spec.env.vars)?;
+    let git = Git::on(&drafts, &Checkout::of(&worktree.base), job.home, &job.spec.env.vars)?;
     let mut add = git.without_index(["worktree", "add", "--force", "--no-checkout", "--detach"]);
     add.arg(&draft).arg(&worktree.base.commit);
     git.bytes(add, &[]).await?;
-
-    let pointer = slot.files.join(".git");
-    let point = || {
-        let git_dir = git_dir_of(&draft)?;
-        delete(&pointer)?;
-        fs::copy(draft.join(".git"), &pointer)?;
-        write_path(&git_dir.join("gitdir"), &pointer)?;
-        link_filter_files(&checkout.git_dir, &git_dir).map(|()| git_dir)
-    };
-    point().map_err(Error::io("write", &pointer))
+    git_dir_of(&draft).map_err(Error::io("read", &draft))
 }
 
 /// Has the repository forget `slot`, however far it had got with it.

@@ -1,15 +1,17 @@
 //! Reads what has been done in a worktree: the work that its diff holds, and the changes that no diff can.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, fs, path::PathBuf, sync::Arc};
 
 use laneway_core::{
-    Result,
+    Error, Result,
     base::limits,
     model::{RecordedDiff, Vars, Worktree, check::diff_involvement::is_dependency_file},
 };
 
 use super::{
-    Slot, WorktreeRef, conflicts,
+    Slot, WorktreeRef,
+    changes::Changes,
+    conflicts,
     fill::index_of,
     latest,
     manifest::{Difference, Manifest},
@@ -17,7 +19,7 @@ use super::{
     packages,
 };
 use crate::{
-    disk::{blocking, in_parallel, touch},
+    disk::{blocking, delete, in_parallel, touch, wait_until_past},
     drivers::is_placeholder,
     home::Home,
     workdir::{
@@ -28,12 +30,17 @@ use crate::{
     },
 };
 
+/// The slot's note of the commit that holds all of its work, and of the changes that this was made from.
+const RECORD: &str = "recorded";
+
 /// A worktree's files, as git's objects.
 pub(in crate::workdir) struct WorktreeScan<'a> {
     pub git: Git,
     pub worktree: &'a Worktree,
     slot: Slot,
     manifest: Arc<Manifest>,
+    /// The names that had changed before the tree was made.
+    changes: Arc<Changes>,
     tree: String,
     /// The files in which the tree may differ from the base.
     pub staged: HashSet<PathBuf>,
@@ -46,42 +53,88 @@ pub(in crate::workdir) struct WorktreeScan<'a> {
 impl<'a> WorktreeScan<'a> {
     /// Reads `worktree`. There is none unless this machine has its latest files.
     pub async fn read(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>> {
+        let Some(mut scan) = Self::begin(home, worktree, env).await? else { return Ok(None) };
+        scan.finish().await.map(|()| Some(scan))
+    }
+
+    /// Reads `worktree` like [`Self::read`], unless its files are known to be just those of `commit`.
+    pub async fn read_if_unlike(
+        home: &Home,
+        worktree: &'a Worktree,
+        env: &Vars,
+        commit: Option<&str>,
+    ) -> Result<Option<Self>> {
+        let Some(mut scan) = Self::begin(home, worktree, env).await? else { return Ok(None) };
+        if commit.is_some_and(|commit| scan.is_recorded_as(commit)) {
+            return Ok(None);
+        }
+        scan.finish().await.map(|()| Some(scan))
+    }
+
+    /// Whether `worktree` holds any work that has not been recorded.
+    pub async fn is_dirty(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<bool> {
+        let Some(mut scan) = Self::begin(home, worktree, env).await? else { return Ok(false) };
+        let recorded = WorktreeRef::Here.read(&scan.git, worktree).await?;
+        if scan.is_recorded_as(&recorded) {
+            return Ok(false);
+        }
+        scan.finish().await?;
+        Ok(scan.work_outside_diff().next().is_some() || scan.differs_from(&recorded).await?)
+    }
+
+    /// Finds the names that have changed, which takes no git.
+    async fn begin(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>> {
         let Some(slot) = Slot::find(home, worktree)?.filter(|slot| slot.is_filled_for(worktree)) else {
             return Ok(None);
         };
         slot.check_is_real()?;
         outside_diff::recover(&slot)?;
-        let git = Git::on(&slot.files, &Checkout::of(&worktree.base), home, env)?;
-        git.load_index(&index_of(&slot))?;
         let own_slot = slot.clone();
-        let load = blocking(move || Arc::new(Manifest::load(&own_slot)));
-        let index = async {
-            git.reset_index(&worktree.base.commit).await?;
-            git.refresh().await
-        };
-        let (manifest, (), latest, here) =
-            tokio::try_join!(load, index, latest(&git, worktree), WorktreeRef::Here.read(&git, worktree))?;
-        if latest != here {
-            return Ok(None);
-        }
+        let walk = blocking(move || {
+            let manifest = Manifest::load(&own_slot);
+            let changes = in_parallel(|| Changes::find(&manifest, &own_slot.files));
+            (Arc::new(manifest), Arc::new(changes))
+        });
+        let git = Git::on(&slot.files, &Checkout::of(&worktree.base), home, env)?;
+        let ((manifest, changes), latest, here) =
+            tokio::try_join!(walk, latest(&git, worktree), WorktreeRef::Here.read(&git, worktree))?;
         let (tree, staged, untracked, outside_diff) = Default::default();
-        let mut scan = Self { git, worktree, slot, manifest, tree, staged, untracked, outside_diff };
-        let (listing, differences) = scan.compare().await?;
-        scan.stage(listing.changed().cloned().collect()).await?;
-        scan.outside_diff = scan.outside_diff_among(differences, &listing);
-        scan.untracked = listing.untracked;
-        Ok(Some(scan))
+        let scan = Self { git, worktree, slot, manifest, changes, tree, staged, untracked, outside_diff };
+        Ok((latest == here).then_some(scan))
+    }
+
+    /// Has git make a tree of the files.
+    async fn finish(&mut self) -> Result<()> {
+        self.git.load_index(&index_of(&self.slot))?;
+        if !self.is_on_branch() {
+            self.git.reset_index(&self.worktree.base.commit).await?;
+            self.git.refresh().await?;
+        }
+        let (listing, differences) = self.compare(&self.changes).await?;
+        self.stage(listing.changed().cloned().collect()).await?;
+        self.outside_diff = self.outside_diff_among(differences, &listing);
+        self.untracked = listing.untracked;
+        Ok(())
+    }
+
+    /// Whether the worktree starts from a branch. Its slot's index is then always the base, and its manifest has each
+    /// tracked file under git's name for it.
+    fn is_on_branch(&self) -> bool {
+        self.worktree.base.branch.is_some()
+    }
+
+    /// Whether nothing has been touched since all of the work was recorded as `commit`.
+    fn is_recorded_as(&self, commit: &str) -> bool {
+        fs::read_to_string(self.slot.meta_path(RECORD)).is_ok_and(|note| note == self.record_note(commit))
+    }
+
+    fn record_note(&self, commit: &str) -> String {
+        format!("{commit} {}", self.changes.fingerprint())
     }
 
     /// Whether the scanned tree differs from `commit`'s.
     pub async fn differs_from(&self, commit: &str) -> Result<bool> {
         Ok(self.git.tree_of(commit).await? != self.tree)
-    }
-
-    /// Whether the worktree holds any work that has not been recorded.
-    pub async fn is_dirty(&self) -> Result<bool> {
-        let recorded = WorktreeRef::Here.read(&self.git, self.worktree).await?;
-        Ok(self.work_outside_diff().next().is_some() || self.differs_from(&recorded).await?)
     }
 
     /// The changed files that are in no diff, and that no tool would make again.
@@ -112,7 +165,7 @@ impl<'a> WorktreeScan<'a> {
         if self.never_applied(&self.outside_diff, copies_ignored, keeps_packages).is_empty() {
             return Ok(None);
         }
-        let (listing, differences) = self.compare().await?;
+        let (listing, differences) = self.compare(&self.find_changes().await?).await?;
         let outside_diff = self.outside_diff_among(differences, &listing);
         let names = self.never_applied(&outside_diff, copies_ignored, keeps_packages);
         touch(&self.slot.files, &self.staged);
@@ -123,16 +176,25 @@ impl<'a> WorktreeScan<'a> {
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
     /// formatter does, stays. Says whether the tree has changed.
     pub async fn rescan(&mut self) -> Result<bool> {
-        let (listing, changed) = self.take_out_newer().await?;
+        let changes = self.find_changes().await?;
+        if changes == self.changes {
+            return Ok(false);
+        }
+        let (listing, changed) = self.take_out_newer_among(&changes).await?;
         let before = self.tree.clone();
         self.stage(listing.modified).await?;
+        self.changes = changes;
         mark_unchanged(&self.slot, &changed).map(|()| self.tree != before)
     }
 
+    /// Takes out the files that checks have added.
+    pub async fn take_out_newer(&self) -> Result<()> {
+        self.take_out_newer_among(&self.find_changes().await?).await.map(drop)
+    }
+
     /// Takes out the files that checks have added. Gives how the rest differs, and the ignored files that they changed.
-    pub async fn take_out_newer(&self) -> Result<(IndexDiff, Vec<PathBuf>)> {
-        outside_diff::recover(&self.slot)?;
-        let (listing, differences) = self.compare().await?;
+    async fn take_out_newer_among(&self, changes: &Arc<Changes>) -> Result<(IndexDiff, Vec<PathBuf>)> {
+        let (listing, differences) = self.compare(changes).await?;
         let earlier: HashSet<_> = self.outside_diff.iter().map(|it| &it.name).collect();
         let later = self.outside_diff_among(differences, &listing).into_iter();
         let later = later.filter(|it| it.kind == FileKind::Work && !earlier.contains(&it.name));
@@ -152,16 +214,43 @@ impl<'a> WorktreeScan<'a> {
     pub async fn record(&self) -> Result<RecordedDiff> {
         let recording = self.describe().await?;
         WorktreeRef::set_result(&self.git, self.worktree, &recording.capture.commit).await?;
-        self.git.save_index(&index_of(&self.slot))?;
+        if !self.is_on_branch() {
+            self.git.save_index(&index_of(&self.slot))?;
+        }
+        if self.work_outside_diff().next().is_none() {
+            // Without the note, the worktree is only read again.
+            let _ = fs::write(self.slot.meta_path(RECORD), self.record_note(&recording.capture.commit));
+        }
         Ok(recording)
     }
 
-    /// How the files differ from the index and from the manifest. What came from the checkout is nobody's work.
-    async fn compare(&self) -> Result<(IndexDiff, Vec<Difference>)> {
+    async fn find_changes(&self) -> Result<Arc<Changes>> {
+        outside_diff::recover(&self.slot)?;
         let (manifest, top) = (Arc::clone(&self.manifest), self.slot.files.clone());
-        let compare = blocking(move || in_parallel(|| manifest.differences(&top)));
-        let (mut listing, differences) = tokio::try_join!(self.git.diff_index(&[]), compare)?;
+        blocking(move || Arc::new(in_parallel(|| Changes::find(&manifest, &top)))).await
+    }
+
+    /// How the files differ from the index and from the manifest. What came from the checkout is nobody's work.
+    async fn compare(&self, changes: &Arc<Changes>) -> Result<(IndexDiff, Vec<Difference>)> {
+        // Whatever is written after git has read a file must show in its stamp.
+        wait_until_past(changes.newest(), &self.slot.directory).await;
+        let scope = if self.is_on_branch() { changes.few_names(&self.staged) } else { None };
+        let list = async {
+            match scope.as_deref() {
+                Some([]) => Ok(IndexDiff::default()),
+                Some(names) => self.git.diff_files(names).await,
+                None => self.git.diff_index(&[]).await,
+            }
+        };
+        let (manifest, changes, top) =
+            (Arc::clone(&self.manifest), Arc::clone(changes), self.slot.files.clone());
+        let compare = blocking(move || manifest.differences_among(&top, &changes));
+        let (mut listing, differences) = tokio::try_join!(list, compare)?;
         listing.modified.retain(|name| !self.manifest.is_unchanged(&self.slot.files, name));
+        if self.is_on_branch() {
+            // A submodule is at the commit that the user has checked out, which need not be the branch's.
+            listing.modified.retain(|name| !self.slot.files.join(name).join(".git").exists());
+        }
         listing.untracked.retain(|name| self.manifest.stamp(name).is_none());
         listing.leave_out_over(&self.slot.files, limits::NEW_FILES_BYTES, limits::NEW_FILES_BYTES);
         Ok((listing, differences))
@@ -220,6 +309,11 @@ impl<'a> WorktreeScan<'a> {
         };
         all.iter().filter(counts).map(|it| it.name.clone()).collect()
     }
+}
+
+/// Deletes the note of what `slot` was last recorded as, which holds only with the manifest of that time.
+pub(super) fn forget_record(slot: &Slot) -> Result<()> {
+    delete(&slot.meta_path(RECORD)).map_err(Error::io("delete", &slot.meta_path(RECORD)))
 }
 
 /// Runs `setup`, and has what that changes in `slot` count as part of what the worktree began with.
