@@ -16,6 +16,7 @@ mod sandbox;
 
 mod floods;
 mod ladder;
+mod landing;
 mod measure;
 mod operations;
 mod peer;
@@ -27,10 +28,11 @@ mod worktrees;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("peer", peer::all),
     ("operations", operations::all),
     ("worktrees", worktrees::all),
+    ("landing", landing::all),
     ("floods", floods::all),
     ("ladder", ladder::all),
     ("soak", soak::run),

@@ -5,6 +5,7 @@ use std::{
     io::{BufWriter, Write},
     os::unix::fs::PermissionsExt,
     path::PathBuf,
+    process::Command,
 };
 
 use laneway::{Job, Runtime, Status, Task};
@@ -68,6 +69,11 @@ pub fn commit_packed(sandbox: &Sandbox, directory: &str) {
     for command in ["init", "add --all", "commit -m First", "repack -ad"] {
         sandbox.git(&format!("-C {directory} {settings} {command}").split(' ').collect::<Vec<_>>());
     }
+}
+
+/// Flushes the disk, so that no step pays for what the one before it wrote.
+pub fn settle(sandbox: &Sandbox) {
+    assert!(Command::new("sync").arg("-f").arg(sandbox.path("project")).status().unwrap().success());
 }
 
 /// Connects to the sandbox's daemon as the host of `session`.

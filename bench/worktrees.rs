@@ -12,7 +12,7 @@ use std::{
 use crate::{
     agents::write,
     measure::{count, figure, outcome, percentile, print_table, timed},
-    rig::{commit_packed, locate},
+    rig::{commit_packed, locate, settle},
     sandbox::{LANEWAY, Sandbox},
 };
 
@@ -163,7 +163,7 @@ impl Project {
     fn run(&self, options: &[&str]) -> Job {
         let files = (0..EDITS).map(source).collect::<Vec<_>>().join(" ");
         let task = format!("$ answer=$(date +%s.%N); echo '// An edit' | tee -a {files} >/dev/null");
-        self.settle();
+        settle(&self.sandbox);
         let launched = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
         let (whole, job) = timed(|| self.sandbox.json(&[&["run", &task], options].concat()));
         assert_eq!(job["status"], "completed", "{job:#}");
@@ -200,7 +200,7 @@ impl Project {
             .env_clear()
             .envs(&self.sandbox.env)
             .current_dir(self.sandbox.path("project"));
-        self.settle();
+        settle(&self.sandbox);
         let (took, output) = timed(|| command.output().unwrap());
         assert!(output.status.success(), "{words:?}: {output:?}");
         took
@@ -212,11 +212,6 @@ impl Project {
         fs::remove_dir_all(self.sandbox.path("copy")).unwrap();
         took
     }
-
-    /// Flushes the disk, so that no step pays for what the one before it wrote.
-    fn settle(&self) {
-        assert!(Command::new("sync").arg("-f").arg(self.sandbox.path("project")).status().unwrap().success());
-    }
 }
 
 /// A file's path, in a tree of three levels with about twelve files in each directory at the bottom.
@@ -225,7 +220,7 @@ fn source(n: usize) -> String {
 }
 
 /// Writes text like source code, from 300 bytes to 40 KB a file. Most files are small.
-fn write_sources(root: &Path, files: usize) {
+pub fn write_sources(root: &Path, files: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     for n in 0..files {
         let (bytes, mut text) = (300.0 * 128f64.powf(random.f64().powi(2)), String::new());
