@@ -125,6 +125,17 @@ fn only_what_has_changed_since_the_slots_last_use_is_written() {
 }
 
 #[test]
+fn changes_are_found_in_directories_that_were_not_listed_again() {
+    let sandbox = project(&[("a/b/edited", b"old\n"), ("a/c/kept", b"old\n"), ("a/d/gone", b"old\n")]);
+    let slot = slot(&sandbox);
+    let age = || slot.join("a").metadata().unwrap().modified().unwrap().elapsed().unwrap_or_default();
+    eventually("stamps that can be trusted", || (age().as_millis() > 100).then_some(()));
+    let task = "$ echo raw >a/b/edited; echo new >a/c/added; rm a/d/gone";
+    sandbox.json(&["run", "--onto", "night", "--check", "echo new >a/b/edited; echo >a/b/litter", task]);
+    assert_eq!(on_branch(&sandbox), "a/b/edited:new a/c/added:new a/c/kept:old");
+}
+
+#[test]
 fn rebased_work_is_checked_on_just_the_new_tip() {
     let sandbox = project(&[("kept", b"old\n"), ("theirs", b"old\n"), ("ours", b"old\n")]);
     sandbox.write("project/untracked", "own\n");

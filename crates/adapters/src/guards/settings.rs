@@ -1,8 +1,8 @@
 //! Finds the files through which a job could have the user's git or agent run a command.
 
 use std::{
-    collections::{BTreeSet, HashSet, VecDeque},
-    ffi::OsStr,
+    collections::{BTreeSet, HashMap, HashSet, VecDeque},
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
@@ -10,11 +10,13 @@ use laneway_core::{
     base::layout,
     model::{Project, Vars},
 };
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{files::MissingPaths, git_config, named_paths};
 use crate::{
-    drivers, os,
+    drivers, nanoseconds, now,
+    os::{self, FileStamp},
     paths::{self, dir_entries, entries, top_of},
     toolchains::{TableSection, read_text, section},
 };
@@ -45,6 +47,16 @@ pub(crate) struct WritablePaths {
     named: Vec<PathBuf>,
     /// The variables that say where the user's settings and git are.
     pub(super) env: Vars,
+    /// What earlier searches have found in each directory, with the stamp that it had.
+    #[serde(skip)]
+    listings: Mutex<HashMap<PathBuf, (FileStamp, Listing)>>,
+}
+
+/// What a search for nested projects needs of one directory.
+#[derive(Clone, Default)]
+struct Listing {
+    has_settings: bool,
+    subdirectories: Vec<PathBuf>,
 }
 
 /// A file or directory of settings, which need not exist. No part of its path but the last is a link.
@@ -79,7 +91,7 @@ impl WritablePaths {
         let variables = users_settings().map(|(name, ..)| name);
         let variables = variables.chain(["GIT_CONFIG_GLOBAL", "PATH", "USERPROFILE"]);
         let env = variables.filter_map(|name| Some((name, env.get(name)?))).collect();
-        Self { cwd: cwd.to_owned(), roots, places, named, env }
+        Self { cwd: cwd.to_owned(), roots, places, named, env, listings: Mutex::default() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -131,22 +143,37 @@ impl WritablePaths {
             if !seen.insert(directory.clone()) {
                 continue;
             }
-            let mut has_settings = false;
-            for entry in dir_entries(&directory) {
-                let name = entry.file_name();
-                has_settings |= signs.contains(&name);
-                let is_skipped =
-                    name.as_encoded_bytes().starts_with(b".") || TOOLS_OWN.iter().any(|it| name == *it);
-                let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
-                if !is_skipped && is_directory && !is_lanes_jobs(&entry.path()) {
-                    queue.push_back(entry.path());
-                }
-            }
+            let Listing { has_settings, subdirectories } = self.listing(&directory, &signs);
+            queue.extend(subdirectories.into_iter().filter(|path| !is_lanes_jobs(path)));
             if has_settings {
                 search.project(&directory);
             }
         }
         search.found
+    }
+
+    /// Lists `directory`, unless its stamp shows that it has the same names as the last time. `signs` are the names
+    /// that settings start with.
+    fn listing(&self, directory: &Path, signs: &HashSet<OsString>) -> Listing {
+        let (time, stamp) = (nanoseconds(now()), directory.metadata().ok().map(|it| FileStamp::of(&it)));
+        if let Some((_, listing)) = self.listings.lock().get(directory).filter(|(was, _)| Some(*was) == stamp)
+        {
+            return listing.clone();
+        }
+        let mut listing = Listing::default();
+        for entry in dir_entries(directory) {
+            let name = entry.file_name();
+            listing.has_settings |= signs.contains(&name);
+            let is_skipped =
+                name.as_encoded_bytes().starts_with(b".") || TOOLS_OWN.iter().any(|it| name == *it);
+            if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                listing.subdirectories.push(entry.path());
+            }
+        }
+        if let Some(stamp) = stamp.filter(|stamp| stamp.is_settled(time)) {
+            self.listings.lock().insert(directory.to_owned(), (stamp, listing.clone()));
+        }
+        listing
     }
 
     /// Whether `path` is the `.git` of a worktree that Laneway has made for the job. That file is not the user's.

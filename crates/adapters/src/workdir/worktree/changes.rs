@@ -21,9 +21,12 @@ use crate::{
 /// Git compares each name with each path that it is asked about, so with more than these it is quicker asked about all.
 const MAX_SCOPE: usize = 100;
 
-/// The changed names, in order. A name has no stamp if it is gone, or is a directory whose files do not matter.
+/// A changed name. It has no stamp if it is gone, or is a directory whose files do not matter.
+type Change = (PathBuf, Option<FileStamp>);
+
+/// The changed names, in order.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Changes(Vec<(PathBuf, Option<FileStamp>)>);
+pub(super) struct Changes(Vec<Change>);
 
 impl Changes {
     /// How the files in `top` differ from `manifest`.
@@ -63,7 +66,28 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn directory(&self, known: &Manifest, directory: &Path) -> Vec<(PathBuf, Option<FileStamp>)> {
+    fn directory(&self, known: &Manifest, directory: &Path) -> Vec<Change> {
+        let path = self.top.join(directory);
+        let has_same_names = known.dir_stamps.is_some_and(|was| FileStamp::at(&path) == Some(was.copy));
+        let Some(Ok(stamp_of)) = has_same_names.then(|| FileStamp::within(&path)) else {
+            return self.list(known, directory);
+        };
+        let (mut changes, mut directories) = (Vec::new(), Vec::new());
+        for (part, was) in &known.entries {
+            let ManifestEntry::File(was) = was else {
+                directories.push((part.into(), Some(was)));
+                continue;
+            };
+            let stamp = stamp_of(part);
+            if stamp != Some(was.copy) {
+                changes.push((directory.join(part), stamp));
+            }
+        }
+        changes.extend(self.subdirectories(directory, directories));
+        changes
+    }
+
+    fn list(&self, known: &Manifest, directory: &Path) -> Vec<Change> {
         let (mut changes, mut directories) = (Vec::new(), Vec::new());
         let mut seen = HashSet::with_capacity(known.entries.len());
         for entry in dir_entries(&self.top.join(directory)) {
@@ -88,12 +112,22 @@ impl Walk<'_> {
             let gone = known.entries.keys().filter(|part| !seen.contains(part));
             changes.extend(gone.map(|part| (directory.join(part), None)));
         }
-        let inner = |(part, was): (OsString, _)| self.subdirectory(was, directory.join(part));
-        changes.par_extend(directories.into_par_iter().flat_map_iter(inner));
+        changes.extend(self.subdirectories(directory, directories));
         changes
     }
 
-    fn subdirectory(&self, was: Option<&ManifestEntry>, name: PathBuf) -> Vec<(PathBuf, Option<FileStamp>)> {
+    fn subdirectories(
+        &self,
+        directory: &Path,
+        parts: Vec<(OsString, Option<&ManifestEntry>)>,
+    ) -> Vec<Change> {
+        parts
+            .into_par_iter()
+            .flat_map_iter(|(part, was)| self.subdirectory(was, directory.join(part)))
+            .collect()
+    }
+
+    fn subdirectory(&self, was: Option<&ManifestEntry>, name: PathBuf) -> Vec<Change> {
         let path = self.top.join(&name);
         match was {
             // The manifest has nothing of what Cargo builds.

@@ -32,8 +32,8 @@ pub(super) type Entries = HashMap<OsString, Metadata>;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
     pub entries: HashMap<String, ManifestEntry>,
-    /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
-    /// while they hold.
+    /// The stamps of the directory itself, if it had just those names on each side that has a stamp. It need not be
+    /// listed again while they hold.
     pub dir_stamps: Option<StampPair>,
 }
 

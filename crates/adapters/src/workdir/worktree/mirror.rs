@@ -28,9 +28,6 @@ use crate::{
     workdir::file_kind::{CARGO_TARGET_FILE, VENV_FILE},
 };
 
-/// The system stamps files by a coarse clock, so one may change again within this many nanoseconds and keep its stamp.
-const CLOCK_SLACK: i64 = 20_000_000;
-
 /// One pass over a checkout and its copy.
 pub(super) struct Mirror<'a> {
     /// The checkout's top, unless this machine has none of its files.
@@ -220,7 +217,7 @@ impl Mirror<'_> {
     }
 
     fn is_old_enough(&self, time: i64) -> bool {
-        time < self.start_time - CLOCK_SLACK
+        time < self.start_time - FileStamp::CLOCK_SLACK
     }
 
     pub fn entry(&self, source: Option<Metadata>, mut entry: MirrorEntry) -> Result<Option<ManifestEntry>> {

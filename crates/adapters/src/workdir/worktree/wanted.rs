@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    manifest::{Manifest, ManifestEntry, entries, key},
+    manifest::{Manifest, ManifestEntry, StampPair, entries, key},
     mirror::{CopyRule, FillKind, Mirror, MirrorEntry, ParentDirFlags},
 };
 use crate::{
@@ -112,18 +112,20 @@ impl Mirror<'_> {
     /// Copies what is `wanted` from the checkout, and deletes what is not wanted. The report names the tracked files
     /// that git has yet to write or to look at. Gives the new manifest.
     pub fn keep_only(&self, wanted: &WantedFiles, known: Manifest) -> Result<Manifest> {
-        self.wanted_directory(Path::new(""), wanted, known, ParentDirFlags::default())
+        self.wanted_directory(Path::new(""), None, wanted, known, ParentDirFlags::default())
     }
 
     fn wanted_directory(
         &self,
         name: &Path,
+        stamp: Option<FileStamp>,
         WantedFiles(wanted): &WantedFiles,
         mut known: Manifest,
         mut scope: ParentDirFlags,
     ) -> Result<Manifest> {
         let path = self.copy.join(name);
         let mut copies = entries(&path).map_err(Error::io("list", &path))?;
+        let listed = copies.len();
         if name.as_os_str().is_empty() {
             copies.remove(OsStr::new(".git"));
         }
@@ -153,6 +155,10 @@ impl Mirror<'_> {
         let update = |(key, wanted, entry)| Ok(self.wanted_entry(wanted, entry)?.map(|known| (key, known)));
         let updated = rest.into_par_iter().map(update).filter_map(Result::transpose);
         result.entries.extend(updated.collect::<Result<Vec<_>>>()?);
+        // If a name has been added or deleted here, the stamp is out of date already.
+        let is_complete = result.entries.len() == listed && result.has_only_utf8_names();
+        let stamp = stamp.filter(|it| is_complete && it.is_settled(self.start_time));
+        result.dir_stamps = stamp.map(|stamp| StampPair::new(None, stamp));
         Ok(result)
     }
 
@@ -165,7 +171,8 @@ impl Mirror<'_> {
                 let MirrorEntry { name, copy, known, scope } = entry;
                 self.make_directory(&name, copy.as_ref())?;
                 let known = known.map(ManifestEntry::into_directory).unwrap_or_default();
-                Ok(Some(ManifestEntry::Directory(self.wanted_directory(&name, wanted, known, scope)?)))
+                let stamp = copy.as_ref().map(FileStamp::of);
+                Ok(Some(ManifestEntry::Directory(self.wanted_directory(&name, stamp, wanted, known, scope)?)))
             }
         }
     }
