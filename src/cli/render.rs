@@ -153,13 +153,12 @@ pub(super) fn job(job: &JobView) -> String {
     let more = [
         ("State", (job.state.describe() != job.status_text()).then(|| job.state.describe())),
         ("Plan task", plan),
-        ("After", (!job.after.is_empty()).then(|| listed(&job.after))),
         ("Reviewer", job.review.as_ref().map(|review| format!("lane {}", review.lane))),
-        ("Reviews", job.review_of.map(|author| author.to_string())),
-        ("Onto", job.onto.clone()),
     ];
     let more = more.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    let facts = describe::facts(job).chain(more).chain(budgets(job).map(|budget| ("Budget", budget)));
+    // A person is told what has been spent of each limit, and the end time in their own zone.
+    let facts = describe::facts(job).filter(|(name, _)| !["Budget", "Until"].contains(name));
+    let facts = facts.chain(more).chain(budgets(job).map(|budget| ("Budget", budget)));
     let facts = facts.map(|(name, value)| format!("{name:<12}{value}"));
     let facts = [format!("{:<12}{}", "Job", job.id)].into_iter().chain(facts).collect::<Vec<_>>().join("\n");
     let stderr =

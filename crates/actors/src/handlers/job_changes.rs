@@ -71,6 +71,7 @@ impl Handler for TryChecks {
             worktree: None,
             records_in_place: false,
             recopies_ignored: false,
+            is_landing: false,
             workspace: None,
             project,
             cwd,

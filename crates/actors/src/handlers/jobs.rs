@@ -1,7 +1,7 @@
 //! Reading, awaiting and controlling jobs.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -217,6 +217,17 @@ impl Call {
         }
         if *job.state() == State::CannotLand {
             self.shared.merge_queues.land(job).await?;
+        }
+        Ok(())
+    }
+
+    /// Tries each of `jobs` again. One try of a product is a try of all its stalled jobs.
+    pub(super) async fn try_all_again(&self, jobs: &[JobId]) -> Result<()> {
+        let mut products = HashSet::new();
+        for job in self.shared.records.jobs_by_id(jobs.iter().copied())? {
+            if *job.state() != State::Stalled || products.insert(job.spec().executor.name()) {
+                self.try_again(&job).await?;
+            }
         }
         Ok(())
     }

@@ -1,11 +1,10 @@
 //! Looking at many jobs at once, and acting on them.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use laneway_core::{
     Error, Result,
     api::*,
-    job::State,
     view::{JobView, JobsProgress, StatusView},
 };
 use tokio::time::Instant;
@@ -20,19 +19,7 @@ const LONGEST_REST: Duration = Duration::from_secs(2);
 
 handlers! {
     CancelEach { jobs } => |call| call.cancel_each(jobs).await;
-}
-
-impl Handler for RetryParked {
-    async fn handle(self, call: &Call) -> Result<()> {
-        // One try of a product is a try of all its stalled jobs.
-        let mut tried = HashSet::new();
-        for job in call.shared.records.jobs_by_id(self.jobs)? {
-            if *job.state() != State::Stalled || tried.insert(job.spec().executor.name()) {
-                call.try_again(&job).await?;
-            }
-        }
-        Ok(())
-    }
+    RetryParked { jobs } => |call| call.try_all_again(&jobs).await;
 }
 
 impl Handler for GetStatus {

@@ -215,6 +215,9 @@ impl Call {
         } else if task.worktree {
             routing.rule_out_subagents("it cannot work in a worktree");
         }
+        if task.onto.is_some() {
+            routing.rule_out_read_only();
+        }
         // A follow-up may be able to stay on its tier, whatever else is usable.
         if let Target::Ladder(request) = target {
             let can_use_host = self.origin.caller.has_subagents() && !task.worktree;

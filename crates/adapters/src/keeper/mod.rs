@@ -196,6 +196,10 @@ impl Keeper {
         denial_advice::add_advice(&attempt, self.home.outermost_home(), &mut end.summary.denials);
         if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::needs_after_turn(it, &end)) {
             log.redact_end(&mut end);
+            // A turn that is saved as ended is not taken again, so its edits must be on the disk first.
+            if let Err(error) = crate::workdir::sync_worktree(&self.home, spec).await {
+                tracing::warn!("the turn's edits would not survive a power cut: {error}");
+            }
             let turn = EndedTurn {
                 end: end.clone(),
                 spec: spec.clone(),

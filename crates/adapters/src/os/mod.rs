@@ -34,7 +34,7 @@ pub use self::awake::keep_awake;
 pub(crate) use self::platform::with_tls;
 pub(crate) use self::platform::{
     SHELL, is_listening, link_in, make_private, pass_to_shell, peer_of, socket_address, sync_directory,
-    user_id, with_socket_name,
+    sync_files, user_id, with_socket_name,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
 pub(crate) use self::stamp::FileStamp;

@@ -44,6 +44,15 @@ pub fn sync_directory(directory: &Path) -> io::Result<()> {
     File::open(directory)?.sync_all()
 }
 
+/// Makes all that has been written below `directory` survive a power cut. A call for each file would take far longer.
+pub fn sync_files(directory: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::fs::syncfs(File::open(directory)?)?;
+    #[cfg(not(target_os = "linux"))]
+    rustix::fs::sync();
+    sync_directory(directory)
+}
+
 /// Calls `action` with the name of the socket `file` in `directory`.
 pub async fn with_socket_name<T>(
     directory: &Path,

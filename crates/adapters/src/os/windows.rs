@@ -35,6 +35,11 @@ pub fn sync_directory(_directory: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Only an administrator may flush a volume, so this is left to the system, which does it within seconds.
+pub fn sync_files(_directory: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 /// Calls `action` with the name of the pipe that stands for the socket `file` in `directory`.
 pub async fn with_socket_name<T>(
     directory: &Path,

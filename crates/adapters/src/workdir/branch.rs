@@ -98,6 +98,7 @@ impl<'a> Branch<'a> {
     }
 
     /// Removes the lock that git left if it was killed while it made this very move, and says whether there was one.
+    /// Git may have written any part of the commit's id, or none. A living git would have let go by now.
     fn remove_own_lock(&self, step: &BranchMove) -> bool {
         let lock = self.base.common_dir.join(full_name(&self.onto.branch) + ".lock");
         let is_own = fs::read(&lock).is_ok_and(|held| step.to.as_bytes().starts_with(held.trim_ascii_end()));
@@ -125,8 +126,9 @@ async fn read_tip(git: &Git, base: &Snapshot, onto: &Onto) -> Result<BranchTip> 
         branch: Some(branch.clone()),
         ..base.clone()
     };
+    let worked_on_in = ref_files::checkout_working_on(&base.common_dir, &name);
     if let Some(commit) = ref_files::free_branch(&base.common_dir, &name) {
-        return Ok(BranchTip { base: at(&commit), exists: true, checked_out_in: None });
+        return Ok(BranchTip { base: at(&commit), exists: true, checked_out_in: worked_on_in });
     }
     // These are the branch, those below its name and those above it. Git can have only one of the three.
     let top = full_name(branch.split('/').next().unwrap_or(branch));
@@ -141,7 +143,7 @@ async fn read_tip(git: &Git, base: &Snapshot, onto: &Onto) -> Result<BranchTip> 
     for line in listing.lines() {
         let [other, target, commit, checkout] = line.split('\0').collect::<Vec<_>>()[..] else { continue };
         if other == name && target.is_empty() {
-            let checked_out_in = (!checkout.is_empty()).then(|| checkout.into());
+            let checked_out_in = (!checkout.is_empty()).then(|| checkout.into()).or(worked_on_in);
             return Ok(BranchTip { base: at(commit), exists: true, checked_out_in });
         }
         if Path::new(other).starts_with(&name) || Path::new(&name).starts_with(other) {

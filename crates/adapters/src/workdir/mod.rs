@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Event, Failure, Result, Timestamp,
+    Error, Event, Failure, Result, Timestamp,
     model::{
         BranchMove, BranchTip, CapturedFiles, Config, Onto, Project, RecordedDiff, Snapshot, Vars,
         WorkdirResults, WorkdirSpec, Worktree,
@@ -44,7 +44,12 @@ use self::{
     shell::CommandResult,
     worktree::{Relocation, WorktreeRef, WorktreeScan},
 };
-use crate::{authorship::WorkPeriod, disk::blocking, guards::SettingsWatch, home::Home};
+use crate::{
+    authorship::WorkPeriod,
+    disk::{blocking, delete},
+    guards::SettingsWatch,
+    home::Home,
+};
 
 /// This machine's git and shell, for a `home` that none of their commands can write to.
 #[derive(Debug, Clone, derive_more::Constructor)]
@@ -76,9 +81,14 @@ impl Workdirs for LocalWorkdirs {
             end_checks(&self.home, spec.job).await;
             undone = SettingsWatch::recover(&self.home, spec.job).await.warnings;
         }
-        let mut after_turn = AfterTurnWork::begin(&self.home, spec).await?;
+        let note = landing_note(&self.home, spec)?;
+        let mut after_turn = match &note {
+            Some(note) => AfterTurnWork::begin_or_resume(&self.home, spec, note).await?,
+            None => AfterTurnWork::begin(&self.home, spec).await?,
+        };
         after_turn.check(&mut drop).await;
         after_turn.record().await;
+        note.map_or(Ok(()), |note| delete(&note).map_err(Error::io("delete", &note)))?;
         let mut findings = after_turn.finish();
         findings.warnings.extend(undone);
         Ok(findings)
@@ -164,4 +174,19 @@ impl Workdirs for LocalWorkdirs {
         let projects_dir = projects_dir.to_owned();
         let _ = blocking(move || trim::trim(&projects_dir, cutoff.into())).await;
     }
+}
+
+/// Puts the files of the job's worktree on the disk, if it has one.
+pub(crate) async fn sync_worktree(home: &Home, spec: &WorkdirSpec) -> Result<()> {
+    match JobWorkdir::of(home, spec)?.slot {
+        Some(slot) => slot.sync().await,
+        None => Ok(()),
+    }
+}
+
+/// Where the checks of a job that is landing note which new files are its work. The note holds for that work only.
+fn landing_note(home: &Home, spec: &WorkdirSpec) -> Result<Option<PathBuf>> {
+    let work = spec.worktree.as_ref().filter(|_| spec.is_landing).and_then(|it| it.capture.as_ref());
+    let Some(work) = work else { return Ok(None) };
+    Ok(JobWorkdir::of(home, spec)?.slot.map(|slot| slot.meta_path(&format!("added-by-{}", work.commit))))
 }

@@ -44,8 +44,13 @@ impl Git {
     /// Replaces `index` by the private one.
     pub fn save_index(&self, index: &Path) -> Result<()> {
         let draft = index.with_extension("draft");
-        let saved = copy_index(&self.index(), &draft).and_then(|()| fs::rename(&draft, index));
-        saved.map_err(Error::io("write", index))
+        let save = || {
+            copy_index(&self.index(), &draft)?;
+            // Git refuses an index that a power cut has left empty.
+            fs::File::options().write(true).open(&draft)?.sync_data()?;
+            fs::rename(&draft, index)
+        };
+        save().map_err(Error::io("write", index))
     }
 
     /// Has the private index hold `tree`. It keeps what it knows of the files that stay the same.

@@ -1,8 +1,12 @@
 //! Reads a ref from a repository's files, which takes a hundredth of the time that starting git does.
 
-use std::{fs, io::ErrorKind, path::Path};
+use std::{
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
-use super::git::is_object;
+use super::git::{is_object, lossy};
 use crate::paths::entries;
 
 /// Only git can say what the ref is.
@@ -46,6 +50,18 @@ pub(super) fn free_branch(common_dir: &Path, name: &str) -> Option<String> {
     let is_free =
         is_elsewhere(common_dir) && entries(&common_dir.join("worktrees")).all(|it| is_elsewhere(&it));
     is_free.then_some(commit)
+}
+
+/// The checkout in which the branch with the full `name` is being rebased or bisected. Its head is detached meanwhile,
+/// and git comes back to the branch as it left it.
+pub(super) fn checkout_working_on(common_dir: &Path, name: &str) -> Option<PathBuf> {
+    const NOTES: [&str; 3] = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
+    let text = |file: PathBuf| Some(lossy(contents(&file).ok()??.trim_ascii_end()));
+    let is_branch = |noted: String| noted == name || name.strip_prefix("refs/heads/") == Some(&noted);
+    let mut git_dirs = entries(&common_dir.join("worktrees")).chain([common_dir.to_owned()]);
+    let git_dir = git_dirs.find(|it| NOTES.iter().filter_map(|note| text(it.join(note))).any(is_branch))?;
+    let pointer = text(git_dir.join("gitdir")).map_or(git_dir.clone(), |path| git_dir.join(path));
+    pointer.parent().map(Path::to_owned)
 }
 
 /// A worker may have left a pipe or a link at `path`.

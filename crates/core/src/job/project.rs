@@ -60,6 +60,7 @@ impl WorkdirSpec {
             worktree: job.worktree().cloned(),
             records_in_place: false,
             recopies_ignored: job.status() == Status::Blocked,
+            is_landing: false,
             workspace: job.input.workspace.clone(),
             project,
         }
@@ -87,6 +88,7 @@ impl WorkdirSpec {
                 worktree: job.worktree_in_use().cloned(),
                 records_in_place,
                 recopies_ignored: false,
+                is_landing: job.is_landing(),
                 workspace: job.input.workspace.clone(),
             })
         })

@@ -24,6 +24,9 @@ pub struct WorkdirSpec {
     /// Whether the job's worktree gets what has changed among the checkout's ignored files, such as a new package.
     #[serde(rename = "renews_ignored")]
     pub recopies_ignored: bool,
+    /// Whether the job is on its way onto its branch. No new file is then anybody's work.
+    #[serde(default)]
+    pub is_landing: bool,
     /// The workspace of the session that owns it. A job inside that writes no output outside it.
     pub workspace: Option<PathBuf>,
 }

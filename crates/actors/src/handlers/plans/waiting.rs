@@ -1,14 +1,11 @@
 //! Follows the jobs of a plan. A change to one job costs the same however many the plan has.
 
-use std::{
-    collections::{HashMap, HashSet},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
     Error, JobId, Result,
     api::*,
-    job::{Standing, State},
+    job::Standing,
     model::task_key,
     rules::plan::waiting::job_that_goes_on,
     view::{PlanEvent, PlanView},
@@ -61,17 +58,6 @@ impl Handler for ReadPlanNews {
 }
 
 impl Call {
-    /// Does for a plan what waiting does for one job, and for each product only once.
-    async fn try_all_again(&self, jobs: &[JobId]) -> Result<()> {
-        let mut products = HashSet::new();
-        for job in self.shared.records.jobs_by_id(jobs.iter().copied())? {
-            if *job.state() != State::Stalled || products.insert(job.spec().executor.name()) {
-                self.try_again(&job).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// The standing of each of `jobs`, once none goes on by itself.
     async fn until_settled(&self, jobs: &[JobId]) -> Result<Vec<Standing>> {
         let Shared { records, lanes, watchers, plan_runs, .. } = &*self.shared;

@@ -118,6 +118,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
         if commit != worktree.base.commit {
             WorktreeRef::set_result(&Git::in_repository(&checkout, home, env)?, worktree, &commit).await?;
         }
+        slot.sync().await?;
         slot.save()?;
     }
     let cwd = join_inner(&slot.files, &worktree.base.subdir);

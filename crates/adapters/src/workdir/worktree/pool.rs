@@ -13,8 +13,9 @@ use laneway_core::{Error, Result, model::Worktree};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    disk::{delete_later, load_json, lock_blocking, save_json},
+    disk::{blocking, delete_later, load_json, lock_blocking, save_json},
     home::Home,
+    os,
     paths::{entries, has_real_parent},
 };
 
@@ -132,6 +133,12 @@ impl Slot {
     pub fn save(&self) -> Result<()> {
         let file = self.meta_path(STATE);
         save_json(&file, &self.state).map_err(Error::io("write", &file))
+    }
+
+    /// Puts the files on the disk. After a power cut they could be empty otherwise, which would pass for the job's work.
+    pub async fn sync(&self) -> Result<()> {
+        let files = self.files.clone();
+        blocking(move || os::sync_files(&files).map_err(Error::io("sync", &files))).await?
     }
 
     fn all(home: &Home, worktree: &Worktree) -> impl Iterator<Item = Self> {

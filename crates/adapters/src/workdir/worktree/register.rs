@@ -36,6 +36,8 @@ pub(super) async fn register(
         None => add_with_git(job, worktree, slot).await?,
     };
     let point = || {
+        // If a power cut left this empty in a listed worktree, the user's git would fail in the whole repository.
+        fs::File::options().write(true).open(git_dir.join("commondir"))?.sync_data()?;
         write_path(&git_dir.join("gitdir"), &pointer)?;
         delete(&pointer)?;
         fs::write(&pointer, [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat())?;

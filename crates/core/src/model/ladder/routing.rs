@@ -86,6 +86,13 @@ impl Routing {
         self.unavailable.extend(hosted.map(|tier| (tier.id.clone(), reason.to_owned())));
     }
 
+    /// Makes the tiers unavailable on which a job could change nothing.
+    pub fn rule_out_read_only(&mut self) {
+        let read_only = self.tiers.iter().filter(|tier| tier.readonly);
+        let reason = "it is read-only, so it would have nothing to land";
+        self.unavailable.extend(read_only.map(|tier| (tier.id.clone(), reason.to_owned())));
+    }
+
     /// Makes the tiers unavailable that cannot measure a limit of `budgets`.
     pub fn rule_out_unmeasured(&mut self, budgets: &[Budget], config: &Config) {
         for tier in &self.tiers {
