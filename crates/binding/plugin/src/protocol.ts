@@ -250,6 +250,10 @@ worker: ProductId,
  */
 status: Status,
 /**
+ * Where the job stands, in a word that says more than its status.
+ */
+state: JobState,
+/**
  * Whether the job is over. A `blocked` job that only lacks a secret is not.
  */
 ended: boolean,
@@ -349,6 +353,10 @@ shortfall: string | null,
  * The budgets that it counts towards.
  */
 budgets: Array<Budget>,
+/**
+ * What all the jobs of each of those budgets have spent. Lists leave it out.
+ */
+budgetsSpent: Array<Spent>,
 /**
  * Its task in a plan.
  */
@@ -640,6 +648,26 @@ product: ProductId | null,
  */
 status: Status | null,
 /**
+ * Only those in this state.
+ */
+state: JobState | null,
+/**
+ * Only those that have not ended.
+ */
+unfinished: boolean,
+/**
+ * Only the job to apply or discard for each open worktree.
+ */
+open: boolean,
+/**
+ * Only those of the plan whose file has this real path, with their reviews.
+ */
+plan: string | null,
+/**
+ * Only those whose work is meant for this real directory, or for one inside it.
+ */
+dir: string | null,
+/**
  * Only this session's.
  */
 owner: string | null,
@@ -720,6 +748,8 @@ jobs: Array<JobView>,
  */
 more: boolean, };
 
+export type JobState = "queued" | "stalled" | "held" | "waiting" | "running" | "asking" | "in-review" | "landing" | "cannot-land" | "landed" | "applied" | "completed" | "discarded" | "with-blockers" | "unapproved" | "unlanded" | "refuted" | "failed" | "blocked" | "retryable" | "canceled";
+
 export type JobView = {
 /**
  * The job's id.
@@ -737,6 +767,10 @@ worker: ProductId,
  * Where the job stands.
  */
 status: Status,
+/**
+ * Where the job stands, in a word that says more than its status.
+ */
+state: JobState,
 /**
  * Whether the job is over. A `blocked` job that only lacks a secret is not.
  */
@@ -837,6 +871,10 @@ shortfall: string | null,
  * The budgets that it counts towards.
  */
 budgets: Array<Budget>,
+/**
+ * What all the jobs of each of those budgets have spent. Lists leave it out.
+ */
+budgetsSpent: Array<Spent>,
 /**
  * Its task in a plan.
  */
@@ -1421,6 +1459,20 @@ digest: string | null,
  * What to tell the session instead of letting it ask the user.
  */
 refuseQuestions: string | null, };
+
+export type Spent = {
+/**
+ * Dollars of list price.
+ */
+dollars: number,
+/**
+ * Tokens, in and out.
+ */
+tokens: number,
+/**
+ * Percentage points of the longest window, of the subscription that has given most.
+ */
+percent: number, };
 
 export type Status = "queued" | "running" | "held" | "waiting" | "completed" | "failed" | "blocked" | "retryable" | "canceled";
 
