@@ -6,7 +6,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 use laneway_adapters::now;
 use laneway_binding::describe::{self, or_dash};
 use laneway_core::{
-    Entry, Event, FailureKind, JobId, Status, Timestamp,
+    Entry, Event, JobId, Status, Timestamp,
     api::{CheckResults, Pruned},
     base::{
         limits,
@@ -69,7 +69,11 @@ fn findings(job: &JobView) -> Option<String> {
 }
 
 fn budgets(job: &JobView) -> impl Iterator<Item = String> {
-    job.budgets.iter().zip(&job.budgets_spent).map(|(limits, spent)| budget(limits, *spent))
+    job.budgets
+        .iter()
+        .zip(&job.budgets_spent)
+        .filter(|(it, _)| it.has_limit())
+        .map(|(limits, spent)| budget(limits, *spent))
 }
 
 /// What has been `spent` against each limit of a budget.
@@ -128,7 +132,7 @@ fn next_step(job: &JobView) -> Option<String> {
     let is_closed = job.worktree.as_ref().is_some_and(|it| it.state != WorktreeState::Open);
     Some(match open {
         _ if !job.ended => return None,
-        _ if job.failure_kind == Some(FailureKind::CannotCheck) => format!(
+        _ if job.only_needs_checks() => format!(
             "Its work is kept. Next: laneway check {id}, which costs no turn, or laneway check {id} --check COMMAND for another check"
         ),
         _ if matches!(job.status, Status::Retryable | Status::Blocked) => {

@@ -297,3 +297,23 @@ fn a_daemon_that_dies_around_the_move_of_the_branch_lands_the_job_once() {
         assert_eq!(sandbox.commits_on("night"), ["Do one"]);
     }
 }
+
+#[test]
+fn new_rules_of_the_branch_neither_add_files_to_work_nor_drop_any() {
+    let sandbox = project();
+    sandbox.text(&["run", "--onto", "night", "Ignore\n$ echo built >.gitignore"]);
+    let id = begin(&sandbox, "one", &["--check", "true"], "echo >built; echo >seed.log");
+    sandbox.text(&["run", "--onto", "night", "Ignore others\n$ echo '*.log' >.gitignore"]);
+    assert_eq!(finish(&sandbox, "one", &id)["verdict"], "verified");
+    assert_eq!(sandbox.git(&["show", "--name-status", "--format=", "night"]), "A\tseed.log\n");
+}
+
+#[test]
+fn a_branch_that_was_there_at_submission_is_not_made_again() {
+    let sandbox = project();
+    sandbox.text(&["run", "--onto", "night", "Unwanted\n$ echo >unwanted"]);
+    let id = begin(&sandbox, "one", &[], "echo >one");
+    sandbox.git(&["branch", "--delete", "--force", "night"]);
+    assert!(finish(&sandbox, "one", &id)["lastError"].as_str().unwrap().contains("has been deleted"));
+    assert_eq!(sandbox.git(&["branch", "--list", "night"]), "");
+}

@@ -366,3 +366,39 @@ fn a_failure_at_the_head_of_the_longest_chain_ends_the_wait() {
     assert_eq!(plan["tasks"][999]["progress"], "cannot start until ext-999 has succeeded");
     assert_eq!(job_count(&sandbox), 1000);
 }
+
+#[test]
+fn a_task_whose_work_was_discarded_is_done_again() {
+    let sandbox = with_plan("---\nlane: a\nworktree: true\n---\n## edit\nEdit it\n$ echo new >file\n");
+    sandbox.text(&PLAN);
+    assert_eq!(column(&sandbox.json(&DRY_RUN), "/action"), json!(["skip"]));
+    sandbox.text(&["discard", "--plan", "../plan.md"]);
+    assert_eq!(column(&sandbox.json(&DRY_RUN), "/action"), json!(["redo"]));
+}
+
+#[test]
+fn a_follow_up_on_another_branch_does_not_settle_a_task() {
+    let sandbox = with_plan(
+        "---\nlane: a\nonto: night\ncheck: '[ -e right ]'\nrepairs: 0\n---\n## edit\nEdit it\n$ echo >wrong\n",
+    );
+    sandbox.stderr(&PLAN, 1);
+    sandbox.text(&["resume", "ext-1", "--onto", "other", "Mend it\n$ echo >right"]);
+    sandbox.stderr(&["wait", "--plan", "../plan.md"], 1);
+}
+
+#[test]
+fn a_file_that_was_run_in_two_projects_means_the_callers() {
+    let sandbox = with_plan(&format!("---\nlane: a\nworktree: true\n---\n## wait\nWait\n{AT_GATE}\n"));
+    sandbox.git(&["clone", "--quiet", ".", "../other"]);
+    sandbox.text(&DETACH);
+    assert!(sandbox.command(&DETACH).current_dir(sandbox.path("other")).output().unwrap().status.success());
+    let outside =
+        sandbox.command(&["cancel", "--plan", "plan.md"]).current_dir(sandbox.path("")).output().unwrap();
+    assert!(String::from_utf8_lossy(&outside.stderr).contains("choose one with `--dir`"), "{outside:?}");
+    sandbox.text(&["cancel", "--plan", "../plan.md"]);
+    open_gate(&sandbox);
+    assert_eq!(
+        ["ext-1", "ext-2"].map(|id| sandbox.json(&["wait", id])["status"].clone()),
+        ["canceled", "completed"]
+    );
+}

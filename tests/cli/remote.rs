@@ -83,6 +83,20 @@ fn work_is_reviewed_and_landed_across_machines_and_leaves_no_copy() {
 }
 
 #[test]
+fn what_a_check_rewrites_on_another_machine_lands_as_it_has_passed() {
+    let sandbox = machines();
+    sandbox.check_out(&[("count", b"")]);
+    let check = "[ ! -e one ] || [ ! -e two ] || echo both >count";
+    let task = format!("One\n$ {}; echo >one", crate::landing::await_file(&sandbox, "go"));
+    let id = sandbox.detach_with(&["--lane", "far", "--onto", "night", "--check", check], &task);
+    sandbox.job_once(&id, |job| job["pid"].is_u64());
+    sandbox.text(&["run", "--lane", "near", "--onto", "night", "Two\n$ echo >two"]);
+    sandbox.write("threads/go", "");
+    sandbox.text(&["wait", &id]);
+    assert_eq!(sandbox.git(&["show", "night:count"]), "both\n");
+}
+
+#[test]
 fn a_job_runs_with_that_machines_environment_and_its_files_come_back() {
     let mut sandbox = machines();
     sandbox.env.insert("ONLY_HERE".into(), "leaked".into());

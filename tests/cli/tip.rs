@@ -216,3 +216,21 @@ fn git_works_in_a_slot_that_is_used_again_however_the_refs_are_stored() {
         assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
     }
 }
+
+#[test]
+fn a_link_can_take_the_place_of_a_directory() {
+    let sandbox = project(&[("old/file", b"1\n"), ("new/file", b"2\n")]);
+    land(&sandbox, "$ rm -r old; ln -s new old");
+    assert_eq!(files_on_branch(&sandbox), "new/file old");
+    assert_eq!(on_branch(&sandbox), "new/file:2");
+}
+
+#[test]
+fn files_are_written_again_when_the_branch_changes_their_line_endings() {
+    let sandbox = project(&[("deep/text", b"line\n")]);
+    let has_crlf = || land(&sandbox, "$ answer=$(grep -c 'line.' deep/text)")["resultText"] == "1";
+    land(&sandbox, "$ echo 'text eol=crlf' >.gitattributes");
+    assert!(has_crlf());
+    land(&sandbox, "$ rm .gitattributes");
+    assert!(!has_crlf());
+}

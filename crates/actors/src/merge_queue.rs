@@ -207,7 +207,7 @@ impl Landing<'_> {
         RecordedDiff { capture, diff: checkout::redacted(&self.needs.config, &secrets, &self.job, diff) }
     }
 
-    /// Has the job's lane commit `step`.
+    /// Has the job's lane commit `step`. Work that has landed also gives up its worktree.
     async fn take(&mut self, step: LandingStep) -> Result<()> {
         // This comes before the job's end, so that the next job finds the slot free.
         if matches!(step, LandingStep::Landed(_)) {

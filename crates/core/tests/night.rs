@@ -97,8 +97,13 @@ impl Night {
         };
         let (mut admission, user) =
             (Admission::of(spec, input), Identity { name: "u".into(), email: "u@".into() });
-        let onto =
-            Onto { branch: "night".into(), start: "start".into(), author: user.clone(), committer: user };
+        let onto = Onto {
+            branch: "night".into(),
+            start: "start".into(),
+            existed: false,
+            author: user.clone(),
+            committer: user,
+        };
         admission.land_on(onto, self.tip().base).unwrap();
         self.jobs.insert(id, admission.job(id, "/lane/jobs/job".into(), NOW));
     }

@@ -52,7 +52,7 @@ impl Cli {
         }
         self.out.eprint(&text::counts(&plan));
         let advice = format!(
-            "The plan goes on. `{again}` waits for it again, and `laneway cancel --plan {name}` ends it."
+            "The plan goes on. `laneway wait --plan {name}` waits for it again, and `laneway cancel --plan {name}` ends it."
         );
         let plan = unless_interrupted(self.wait_for_plan(plan), advice).await?;
         self.print(&plan, |plan| text::summary(plan, &again), plan.succeeded)

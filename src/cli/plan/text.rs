@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use laneway_core::{
-    FailureKind, Status, Timestamp,
+    Status, Timestamp,
     base::text::{listed, listed_up_to, one_line},
     model::{Limit, WorktreeState},
     view::{PlanAction, PlanEvent, PlanTaskView, PlanView},
@@ -104,7 +104,7 @@ fn next_step(task: &PlanTaskView) -> Option<String> {
             format!("{}; then laneway wait {id}", task.progress.as_ref()?.trim_end_matches('.'))
         }
         None if job.status == Status::Canceled => return None,
-        None if job.failure_kind == Some(FailureKind::CannotCheck) => {
+        None if job.only_needs_checks() => {
             format!("laneway show {id}, then laneway check {id}")
         }
         None => format!("laneway show {id}, then laneway resume {id} \"What to mend\""),

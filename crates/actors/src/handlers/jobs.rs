@@ -10,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use laneway_core::{
     Error, Job, JobId, LaneId, Result,
     api::*,
+    base::text::listed,
     job::State,
     model::{StallRetryCause, task::check_message},
     ports::{Cursor, LogPage},
@@ -147,10 +148,20 @@ impl Handler for Attach {
 impl Call {
     /// `filter`, with the ids that its names mean.
     fn resolved(&self, mut filter: Filter) -> Result<Filter> {
-        if let Some(file) = &filter.plan
-            && self.shared.records.ids_in_plan_file(file)?.is_empty()
-        {
-            return Err(Error::Usage(format!("{} has no jobs; `laneway plan` runs it", file.display())));
+        if let Some(file) = &filter.plan {
+            let plans = self.shared.records.plans_of_file(file)?;
+            if plans.is_empty() {
+                return Err(Error::Usage(format!("{} has no jobs; `laneway plan` runs it", file.display())));
+            }
+            // One file is another plan in each project, and the caller means their own.
+            if plans.len() > 1 && filter.dir.is_none() {
+                let roots: Vec<_> = plans.iter().map(|job| job.project().root).collect();
+                let own = roots.iter().filter(|root| self.origin.cwd.starts_with(root)).max();
+                let (file, all) = (file.display(), listed(roots.iter().map(|root| root.display())));
+                let unclear =
+                    || Error::Usage(format!("{file} has been run in {all}; choose one with `--dir`"));
+                filter.dir = Some(own.ok_or_else(unclear)?.clone());
+            }
         }
         let Ok(config) = self.config() else { return Ok(filter) };
         filter.product = filter.product.map(|product| config.product_meant(product));

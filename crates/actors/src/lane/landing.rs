@@ -46,7 +46,7 @@ impl LaneActor {
                 let tip = workdirs.branch_tip(&worktree.base, onto, &env).await?;
                 let is_built_on =
                     |id: &JobId| batch.job(*id).ok().flatten().is_some_and(|it| job.builds_on(&it));
-                if !tip.exists && job.run().after_done.iter().any(is_built_on) {
+                if !tip.exists && (onto.existed || job.run().after_done.iter().any(is_built_on)) {
                     tip.check_exists()?;
                 }
                 Ok(tip.base)

@@ -152,7 +152,11 @@ async fn only_a_person_s_follow_up_is_free_of_its_parent_s_budget() {
     assert_held(&rig.wait(follow_up_as(&rig, &model, raised, Task::new("x")).await).await, 0, "100 of 100");
 
     let own = follow_up_as(&rig, &rig.origin, raised, Task::new("x")).await;
-    assert_eq!(rig.turn().await.turn.job, own);
+    let turn = rig.turn().await;
+    assert_eq!(turn.turn.job, own);
+    turn.answer("done");
+    rig.wait(own).await;
+    assert_held(&rig.wait(follow_up_as(&rig, &model, own, Task::new("x")).await).await, 0, "100 of 100");
 }
 
 #[tokio::test]

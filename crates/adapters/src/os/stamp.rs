@@ -17,15 +17,18 @@ pub(crate) struct FileStamp {
 }
 
 impl FileStamp {
-    /// The system stamps files by a coarse clock, so one may change again within this many nanoseconds and keep its stamp.
-    pub const CLOCK_SLACK: i64 = 20_000_000;
-
-    /// Whether a directory with this stamp is sure to have another once a name in it changes after `time`. Some file
-    /// systems count in whole seconds or in pairs of them, and on Windows a directory's stamp changes late.
-    pub fn is_settled(self, time: i64) -> bool {
+    /// Whether a file that was stamped at `stamped` is sure to get another stamp if it changes after `time`. The system's
+    /// clock for that is coarse, and some file systems count in whole seconds or in pairs of them.
+    pub fn is_old_enough(stamped: i64, time: i64) -> bool {
         const SECOND: i64 = 1_000_000_000;
-        let slack = if self.changed_at % SECOND == 0 { 2 * SECOND } else { Self::CLOCK_SLACK };
-        cfg!(unix) && self.changed_at < time.saturating_sub(slack)
+        let slack = if stamped % SECOND == 0 { 2 * SECOND } else { SECOND / 50 };
+        stamped < time.saturating_sub(slack)
+    }
+
+    /// Whether a directory with this stamp is sure to have another once a name in it changes after `time`. On Windows a
+    /// directory's stamp changes late.
+    pub fn is_settled(self, time: i64) -> bool {
+        cfg!(unix) && Self::is_old_enough(self.changed_at, time)
     }
 
     pub fn of(file: &Metadata) -> Self {

@@ -150,7 +150,13 @@ impl RemoteJobs {
         let paths = self.paths(lane, &spec.out_dir)?;
         self.localize_spec(&paths, &self.product(product).0, &mut spec, pack).await?;
         self.workdirs.prepare(&spec).await?;
-        Ok(self.workdirs.check_and_record(&spec).await?.evidence)
+        let mut results = self.workdirs.check_and_record(&spec).await?;
+        // Files go back only with a turn, so the work that would land is not the work that has passed.
+        if spec.is_landing && results.is_rewritten {
+            let outcome = "the checks change the merged files; run them, and keep what they write";
+            results.evidence.push(Evidence::new("worktree", false, outcome, ""));
+        }
+        Ok(results.evidence)
     }
 
     pub async fn remove(

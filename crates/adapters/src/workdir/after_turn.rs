@@ -230,6 +230,7 @@ impl<'a> AfterTurnWork<'a> {
         let (Some(Ok(scan)), true) = (&mut self.scan, self.is_scan_stale) else { return Ok(false) };
         let has_changed = scan.rescan().await?;
         self.is_scan_stale = false;
+        self.findings.is_rewritten |= has_changed;
         Ok(has_changed)
     }
 }

@@ -37,9 +37,9 @@ pub(super) async fn find(directory: &Path, name: &str, env: &Vars) -> Result<(On
     let no_commit = || format!("{} has no commit for a branch to start at; commit first", root.display());
     let start = head.ok_or_else(|| Error::Usage(no_commit()))?;
     let base = checkout.into_snapshot(start.clone(), directory.strip_prefix(root).unwrap_or(directory));
-    let onto = Onto { branch: name.to_owned(), start, author, committer };
+    let onto = Onto { branch: name.to_owned(), start, existed: false, author, committer };
     let tip = read_tip(&git, &base, &onto).await?;
-    Ok((Onto { start: tip.base.commit.clone(), ..onto }, tip))
+    Ok((Onto { start: tip.base.commit.clone(), existed: tip.exists, ..onto }, tip))
 }
 
 /// A branch that jobs land on.
@@ -74,7 +74,7 @@ impl<'a> Branch<'a> {
     }
 
     /// Makes the move unless the branch has moved otherwise, and says whether the branch has its commit.
-    pub async fn make(&self, step: &BranchMove) -> Result<bool> {
+    pub async fn move_to(&self, step: &BranchMove) -> Result<bool> {
         if let Err(error) = self.update(step).await {
             let tip = self.tip().await?;
             if tip.move_to(step.to.clone()) != *step {

@@ -90,6 +90,10 @@ impl Workdirs for LocalWorkdirs {
         after_turn.record().await;
         note.map_or(Ok(()), |note| delete(&note).map_err(Error::io("delete", &note)))?;
         let mut findings = after_turn.finish();
+        // The checks may have changed the work, and only what has passed may land.
+        if spec.is_landing && findings.recording.is_none() {
+            return Err(Error::WrongState(findings.warnings.join("; ")));
+        }
         findings.warnings.extend(undone);
         Ok(findings)
     }
@@ -107,7 +111,7 @@ impl Workdirs for LocalWorkdirs {
             Some(obstacle) => evidence.blocked(obstacle, obstacle.remedy(&spec.project, true)),
             None => evidence,
         };
-        Ok(WorkdirResults { evidence: runs.into_iter().map(judge).collect(), recording: None, warnings })
+        Ok(WorkdirResults { evidence: runs.into_iter().map(judge).collect(), warnings, ..Default::default() })
     }
 
     async fn snapshot(&self, directory: &Path, names: &[&str], env: &Vars) -> Result<Option<Snapshot>> {
@@ -153,7 +157,7 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn move_branch(&self, base: &Snapshot, onto: &Onto, step: &BranchMove, env: &Vars) -> Result<bool> {
-        Branch::open(&self.home, base, onto, env)?.make(step).await
+        Branch::open(&self.home, base, onto, env)?.move_to(step).await
     }
 
     async fn apply(&self, patch: ApplySpec<'_>, env: &Vars) -> Result<()> {

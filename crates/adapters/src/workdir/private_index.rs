@@ -116,10 +116,19 @@ impl Git {
 
     /// Brings the private index up to date with these files, and gives its tree.
     pub async fn stage<P: AsRef<Path>>(&self, names: impl IntoIterator<Item = P>) -> Result<String> {
-        let names = nul_terminated(names);
-        if !names.is_empty() {
-            let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-            self.bytes(self.command(update), &names).await?;
+        // Git refuses to look at a name behind a link, which has taken the place of its directory.
+        let is_behind_link = |name: &P| {
+            name.as_ref()
+                .ancestors()
+                .skip(1)
+                .any(|it| it.file_name().is_some() && self.work_tree.join(it).is_symlink())
+        };
+        let (gone, others): (Vec<_>, Vec<_>) = names.into_iter().partition(is_behind_link);
+        for (names, how) in [(gone, "--force-remove"), (others, "--remove")] {
+            if !names.is_empty() {
+                let update = ["update-index", "--add", how, "--replace", "-z", "--stdin"];
+                self.bytes(self.command(update), &nul_terminated(names)).await?;
+            }
         }
         // A partial clone would otherwise fetch each file that it lacks.
         self.line(&["write-tree", "--missing-ok"]).await

@@ -3,7 +3,7 @@
 use super::State;
 use crate::{
     Authority, Job, JobId, Status,
-    model::{Onto, ReviewVerdict, Snapshot, Verdict},
+    model::{Onto, ReviewVerdict, Reviewer, Snapshot, Verdict, WorktreeState},
 };
 
 /// What has come of a job that others wait for, with its follow-ups.
@@ -36,6 +36,13 @@ impl Job {
         self.is_completed_and_not_refuted() && self.shortfall().is_none()
     }
 
+    /// Whether the job had changed files, and a person has discarded or undone that.
+    pub fn is_work_thrown_away(&self) -> bool {
+        let discarded = self.worktree().filter(|worktree| worktree.state == WorktreeState::Discarded);
+        discarded.and_then(|worktree| worktree.capture.as_ref()).is_some_and(|work| !work.summary.is_empty())
+            || self.output.change.as_ref().is_some_and(|change| change.undone)
+    }
+
     /// An edit of refuted work makes its verdict stale, and proves nothing.
     fn is_completed_and_not_refuted(&self) -> bool {
         self.status() == Status::Completed && Verdict::of(&self.output.evidence) != Verdict::Refuted
@@ -66,16 +73,20 @@ impl Job {
     }
 
     /// Whether this job's success would be that of `earlier`, which it follows up or replaces. That of a job which only
-    /// asks about the work, works elsewhere, or goes round a review is not. Only a person can leave the checks out.
+    /// asks about the work, works elsewhere, or goes round a review is not. Only a person can leave the checks out,
+    /// or choose another reviewer.
     pub fn stands_in_for(&self, earlier: &Self) -> bool {
         let (own, theirs) = (&self.input, &earlier.input);
         let is_same_branch = |onto: &Onto| own.onto.as_ref().is_some_and(|it| it.branch == onto.branch);
+        let is_by_person = self.spec.owner.is_none();
+        let is_reviewed =
+            |by: &Reviewer| own.reviewer.as_ref().is_some_and(|it| is_by_person || it.lane == by.lane);
         own.replaces.is_some()
             || ((own.authority > Authority::ReadOnly || theirs.authority == Authority::ReadOnly)
                 && self.source() == earlier.source()
                 && theirs.onto.as_deref().is_none_or(is_same_branch)
-                && (own.reviewer.is_some() || theirs.reviewer.is_none())
-                && (own.check_plan.is_some() || theirs.check_plan.is_none() || self.spec.owner.is_none()))
+                && theirs.reviewer.as_deref().is_none_or(is_reviewed)
+                && (own.check_plan.is_some() || theirs.check_plan.is_none() || is_by_person))
     }
 
     /// The jobs that it starts after, less those that have succeeded.

@@ -54,8 +54,9 @@ impl Job {
             return Ok(LandingAction::LandNothing);
         }
         tip.check_is_free()?;
-        let (base, start) = (&self.require_worktree()?.base, &tip.base.commit);
-        if base.branch.is_some() && base.commit != *start {
+        let base = &self.require_worktree()?.base;
+        let existed = self.input.onto.as_ref().is_some_and(|onto| onto.existed);
+        if existed || (base.branch.is_some() && base.commit != tip.base.commit) {
             tip.check_exists()?;
         }
         Ok(if !is_on_tip {

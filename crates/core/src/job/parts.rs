@@ -76,6 +76,9 @@ parts! {
         pub git_environment_id: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub budgets: Vec<model::Budget>,
+        /// Its parent's budgets, if a person has asked for it and so it only counts towards them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub waived_budgets: Vec<model::Budget>,
         #[serde(default, skip_serializing_if = "Option::is_none", rename = "planTask")]
         pub plan: Option<Box<model::PlanTask>>,
         /// The job that an earlier run of its plan made for the same task.

@@ -154,6 +154,11 @@ impl fmt::Display for Limit {
 }
 
 impl Budget {
+    /// Whether it can hold a job. A person's follow-up has its parent's budgets only to count towards them.
+    pub fn has_limit(&self) -> bool {
+        !self.limits.is_empty() || self.until.is_some()
+    }
+
     /// A budget under the name `id`, unless it would limit nothing.
     pub fn new(id: &str, limits: &[Limit], until: Option<Timestamp>) -> Option<Self> {
         (!limits.is_empty() || until.is_some()).then(|| Self { id: id.into(), limits: limits.into(), until })

@@ -14,6 +14,8 @@ pub struct Onto {
     pub branch: String,
     /// The commit that the branch starts at, if it does not exist.
     pub start: String,
+    /// Whether there was such a branch. If it goes, it is not made again.
+    pub existed: bool,
     /// The user, as git names the author of a commit.
     pub author: Identity,
     /// The user, as git names the committer.

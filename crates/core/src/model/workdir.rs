@@ -38,6 +38,8 @@ pub struct WorkdirResults {
     pub evidence: Vec<Evidence>,
     /// What has changed.
     pub recording: Option<RecordedDiff>,
+    /// Whether the checks have changed the work, as a formatter does.
+    pub is_rewritten: bool,
     /// What the job's user should know besides.
     pub warnings: Vec<String>,
 }

@@ -26,21 +26,31 @@ impl Records {
         newest.map(|id| self.if_matching(id, filter)).flatten_ok().take(filter.limit).collect()
     }
 
-    /// The jobs of the plans that were read from `file`, with their reviews.
-    pub fn ids_in_plan_file(&self, file: &Path) -> Result<BTreeSet<JobId>> {
-        let (mut ids, mut from) = (BTreeSet::new(), None::<String>);
+    /// A job of each plan that was read from `file`. There is one such plan for each project that it was run in.
+    pub fn plans_of_file(&self, file: &Path) -> Result<Vec<Job>> {
+        let (mut firsts, mut from) = (Vec::new(), None::<String>);
         while let Some(first) = self.iter::<JobId>("plan/", from.as_deref(), Direction::Forward, 1).next() {
             let (key, id) = first?;
-            let Some(plan) = self.find(id)?.and_then(|job| job.input().plan.clone()) else {
+            let job = self.find(id)?;
+            let Some(plan) = job.as_ref().and_then(|job| job.input().plan.as_ref()) else {
                 from = Some(key);
                 continue;
             };
             from = Some(key.max(format!("plan/{}/{LAST}", plan.id)));
             if plan.file == file {
-                for job in self.jobs_by_id(self.plan_ids(&plan.id)?)? {
-                    ids.insert(job.id);
-                    ids.extend(job.output().review.iter().flat_map(|review| &review.jobs));
-                }
+                firsts.extend(job);
+            }
+        }
+        Ok(firsts)
+    }
+
+    /// The jobs of the plans that were read from `file`, with their reviews.
+    fn ids_in_plan_file(&self, file: &Path) -> Result<BTreeSet<JobId>> {
+        let mut ids = BTreeSet::new();
+        for plan in self.plans_of_file(file)?.iter().filter_map(|job| job.input().plan.as_ref()) {
+            for job in self.jobs_by_id(self.plan_ids(&plan.id)?)? {
+                ids.insert(job.id);
+                ids.extend(job.output().review.iter().flat_map(|review| &review.jobs));
             }
         }
         Ok(ids)

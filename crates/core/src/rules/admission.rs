@@ -87,15 +87,18 @@ fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result
     Ok(base.join(named).components().collect())
 }
 
-/// The budgets of the job of `task`. A follow-up counts towards its `parent`'s. They hold it too if a model asks for
-/// it. A person who asks for it has agreed to its cost.
-fn budgets(task: &Task, request: &str, caller: &Caller, parent: Option<&Job>) -> Vec<Budget> {
-    let inherit = |budget: &Budget| match caller {
-        Caller::Model(_) => budget.clone(),
-        _ => Budget { id: budget.id.clone(), limits: Vec::new(), until: None },
-    };
-    let inherited = parent.iter().flat_map(|parent| &parent.input().budgets).map(inherit);
-    inherited.chain(Budget::new(request, &task.budget, task.until)).collect()
+/// The budgets of the job of `task`, and those that are waived for it. A follow-up counts towards its `parent`'s. They
+/// hold it too if a model asks for it. A person who asks for it has agreed to its cost, and to no later job's.
+fn budgets(task: &Task, request: &str, caller: &Caller, parent: Option<&Job>) -> (Vec<Budget>, Vec<Budget>) {
+    let theirs =
+        parent.iter().flat_map(|parent| parent.input().waived_budgets.iter().chain(&parent.input().budgets));
+    let inherited: Vec<_> = theirs.filter(|budget| budget.has_limit()).cloned().collect();
+    let own = Budget::new(request, &task.budget, task.until);
+    if matches!(caller, Caller::Model(_)) {
+        return (inherited.into_iter().chain(own).collect(), Vec::new());
+    }
+    let without_limit = |budget: &Budget| Budget { id: budget.id.clone(), limits: Vec::new(), until: None };
+    (inherited.iter().map(without_limit).chain(own).collect(), inherited)
 }
 
 impl Admission {
@@ -137,9 +140,11 @@ impl Admission {
         let plan = CheckPlan::of(task, parent, can_write, project.repo.as_deref(), &config.checks);
         // A follow-up of a job that never began must not overtake what that waited for.
         let awaited = parent.map_or(&task.after[..], Job::awaited_jobs);
+        let (budgets, waived_budgets) = budgets(task, &spec.request, caller, parent);
         let input = JobInput {
             after: awaited.iter().copied().unique().collect(),
-            budgets: budgets(task, &spec.request, caller, parent),
+            budgets,
+            waived_budgets,
             cwd,
             workspace: session.map(|session| session.workspace.clone()),
             parent: parent.map(|parent| parent.id),
@@ -180,9 +185,14 @@ impl Admission {
         if only_asks || task.cwd.is_some() {
             return;
         }
-        task.review = task.review.take().or_else(|| Some(earlier.reviewer.as_ref()?.lane.to_string()));
-        task.onto = task.onto.take().or_else(|| Some(earlier.onto.as_ref()?.branch.clone()));
-        self.input.plan.clone_from(&earlier.plan);
+        let reviewer = earlier.reviewer.as_ref().map(|reviewer| reviewer.lane.to_string());
+        let branch = earlier.onto.as_ref().map(|onto| onto.branch.clone());
+        task.review = task.review.take().or_else(|| reviewer.clone());
+        task.onto = task.onto.take().or_else(|| branch.clone());
+        let is_same_review = reviewer.is_none() || task.review == reviewer || self.spec.owner.is_none();
+        if is_same_review && (branch.is_none() || task.onto == branch) {
+            self.input.plan.clone_from(&earlier.plan);
+        }
     }
 
     /// Gives the job a new worktree. It has a thread of its own there, so it need not wait for its lane's other jobs.

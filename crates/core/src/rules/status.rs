@@ -156,7 +156,7 @@ impl<'a, R: RelatedJobs> StatusBuilder<'a, R> {
         total.credits += output.credits_spent;
         total.on_credits |= output.on_credits;
         // A review has the budgets of its author, which knows whose they are.
-        for budget in input.budgets.iter().filter(|_| input.reviewed.is_none()) {
+        for budget in input.budgets.iter().filter(|it| it.has_limit() && input.reviewed.is_none()) {
             if self.budget_ids.insert(budget.id.clone()) {
                 let plan = input.plan.as_ref().filter(|plan| plan.budget.as_ref() == Some(&budget.id));
                 let plan = plan.map(|plan| plan.file.clone());
@@ -193,7 +193,9 @@ fn need_of(group: &[(&Job, usize)], now: Timestamp) -> Option<Need> {
         row.commands = vec![if group.len() <= NAMED_JOBS {
             format!("laneway approve {}", group.iter().map(|(job, _)| job.id).join(" "))
         } else {
-            format!("laneway approve --budget --plan {}", shell_word(&plan.file.to_string_lossy()))
+            let [file, project] =
+                [&plan.file, &first.project().root].map(|it| shell_word(&it.to_string_lossy()));
+            format!("laneway approve --budget --plan {file} --dir {project}")
         }];
     }
     let alike = others.iter().map(|(job, _)| job.id).collect();

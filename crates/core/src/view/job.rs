@@ -259,6 +259,11 @@ impl JobView {
             && self.shortfall.is_none()
     }
 
+    /// Whether its checks could not run, and nothing else is left to do: no review and no landing.
+    pub fn only_needs_checks(&self) -> bool {
+        self.failure_kind == Some(FailureKind::CannotCheck) && self.onto.is_none() && self.review.is_none()
+    }
+
     /// What an approval of many jobs, which names `named`, allows this one: only what it is held for, and paid credits
     /// only by name. `None` if it passes this job over.
     pub fn consents_in_bulk(&self, named: &[Consent]) -> Option<Vec<Consent>> {

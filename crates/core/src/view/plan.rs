@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{JobView, job::describe_needs};
+use super::{
+    JobView,
+    job::{approve_command, describe_needs},
+};
 use crate::{
     Job, JobId, Timestamp,
     base::text::{head, listed, one_line},
     job::{FinalStatus, Rework, State},
-    model::{Consent, Limit, Verdict},
+    model::{Limit, Verdict},
 };
 
 /// How much of a failure's message a line of progress holds.
@@ -141,8 +144,7 @@ fn progress(job: &Job, now: Timestamp) -> Option<String> {
         State::InReview { job, is_stuck: false } => format!("in review by {job}"),
         State::InReview { job, .. } => format!("its review, {job}, needs a person"),
         State::Held(needs) => {
-            let credits = if needs.contains(&Consent::Credits) { " --credits" } else { "" };
-            format!("held: `laneway approve {id}{credits}` lets it {}", describe_needs(job, needs, now))
+            format!("held: `{}` lets it {}", approve_command(id, needs), describe_needs(job, needs, now))
         }
         State::Waiting(until) => format!("waits until {until}{reason}"),
         State::Stalled | State::NeedsSecret => format!("blocked{reason}"),

@@ -138,7 +138,11 @@ fn settling_command(job: &Job) -> String {
         (JobState::Queued, _) => format!("laneway cancel {id}"),
         // Waiting for a job has it tried again.
         _ if !job.has_ended() => format!("laneway wait {id}"),
-        _ if is_unchecked => format!("laneway check {id}"),
+        _ if job.is_work_thrown_away() => resume("Your work was thrown away. Do the task again."),
+        // Checks alone would neither review nor land it.
+        _ if is_unchecked && job.input().onto.is_none() && output.review.is_none() => {
+            format!("laneway check {id}")
+        }
         (JobState::Refuted, _) => resume("Make the checks pass."),
         _ if let Some(review) = review.and_then(|review| review.jobs.last()) => {
             format!("{} --from {review}", resume("Address the review."))

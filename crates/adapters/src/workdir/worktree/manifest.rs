@@ -155,6 +155,22 @@ impl Manifest {
         }
     }
 
+    /// The blob that the file `part` of this directory is known to be.
+    pub fn blob(&self, part: &str) -> Option<Blob> {
+        let ManifestEntry::File(known) = self.entries.get(part)? else { return None };
+        known.blob
+    }
+
+    /// Has git write each file again that it has written or compared.
+    pub fn outdate_blobs(&mut self) {
+        for known in self.entries.values_mut() {
+            match known {
+                ManifestEntry::Directory(inner) => inner.outdate_blobs(),
+                ManifestEntry::File(file) => file.blob = file.blob.and(Some(Blob::OUTDATED)),
+            }
+        }
+    }
+
     /// The blobs that are not known to be the same as the files in the checkout's `directory`.
     pub fn blobs_unlike(&self, directory: &Path) -> Vec<TrackedFile> {
         let mut found = Vec::new();

@@ -217,7 +217,7 @@ impl Mirror<'_> {
     }
 
     fn is_old_enough(&self, time: i64) -> bool {
-        time < self.start_time - FileStamp::CLOCK_SLACK
+        FileStamp::is_old_enough(time, self.start_time)
     }
 
     pub fn entry(&self, source: Option<Metadata>, mut entry: MirrorEntry) -> Result<Option<ManifestEntry>> {

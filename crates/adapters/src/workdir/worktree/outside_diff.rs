@@ -78,7 +78,7 @@ pub(super) fn recover(slot: &Slot) -> Result<()> {
     lock.try_lock().map_or(Ok(()), |()| put_back(slot))
 }
 
-/// Takes the files `names`, which have appeared while checks ran, out of the worktree.
+/// Takes the files `names`, which are no part of the work, out of the worktree.
 pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>) {
     for name in names.filter(|name| has_plain_parents(&slot.files, name)) {
         let kept = slot.meta_path(ADDED_BY_CHECKS).join(name);

@@ -110,11 +110,23 @@ impl<'a> WorktreeScan<'a> {
             self.git.reset_index(&self.worktree.base.commit).await?;
             self.git.refresh().await?;
         }
-        let (listing, differences) = self.compare(&self.changes).await?;
+        let (mut listing, differences) = self.compare(&self.changes).await?;
+        listing.untracked.extend(self.ignored_since_rebase(&listing).await?);
         self.stage(listing.changed().cloned().collect()).await?;
         self.outside_diff = self.outside_diff_among(differences, &listing);
         self.untracked = listing.untracked;
         Ok(())
+    }
+
+    /// The new files of the work that the rules of its new base ignore. They are part of it all the same.
+    async fn ignored_since_rebase(&self, listing: &IndexDiff) -> Result<Vec<PathBuf>> {
+        let Worktree { base, rebased: Some(rebased), .. } = self.worktree else { return Ok(Vec::new()) };
+        let mut added = self.git.changed_files(&base.commit, &rebased.commit, &["--diff-filter=A"]).await?;
+        let listed: HashSet<_> = listing.untracked.iter().collect();
+        let is_file =
+            |name: &PathBuf| self.slot.files.join(name).symlink_metadata().is_ok_and(|it| !it.is_dir());
+        added.retain(|name| !listed.contains(name) && is_file(name));
+        Ok(added)
     }
 
     /// Whether the worktree starts from a branch. Its slot's index is then always the base, and its manifest has each

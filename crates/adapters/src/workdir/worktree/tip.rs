@@ -14,7 +14,9 @@ use laneway_core::{Error, Result};
 use super::{
     WorktreeRef,
     fill::{CopyResult, Filling},
+    manifest::Manifest,
     mirror::{FillKind, MirrorResult},
+    outside_diff,
     wanted::{TrackedFile, WantedFiles},
 };
 use crate::{
@@ -48,9 +50,26 @@ pub(super) async fn fill(filling: &Filling<'_>, commit: &str) -> Result<CopyResu
     copied.manifest.save(slot)?;
     if commit != base {
         git.line(&["read-tree", "--reset", "-u", commit]).await?;
+    }
+    take_out_no_longer_ignored(filling, &copied.manifest).await?;
+    if commit != base {
         git.reset_index(base).await?;
     }
     Ok(copied)
+}
+
+/// Takes out the job's ignored files that the rules of its new base do not ignore. They would pass for its work.
+async fn take_out_no_longer_ignored(
+    Filling { git, worktree, slot, .. }: &Filling<'_>,
+    manifest: &Manifest,
+) -> Result<()> {
+    let base = &worktree.base.commit;
+    let Some(earlier) = slot.state.base.as_ref().filter(|earlier| *earlier != base) else { return Ok(()) };
+    if git.changed_files(earlier, base, &[]).await?.iter().any(|name| name.ends_with(IGNORE_FILE)) {
+        let untracked = git.diff_index(&[]).await?.untracked;
+        outside_diff::take_out(slot, untracked.iter().filter(|name| manifest.stamp(name).is_none()));
+    }
+    Ok(())
 }
 
 /// Has the index hold the base, and gives its entries, less those that a sparse checkout leaves out.

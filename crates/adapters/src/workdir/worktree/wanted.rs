@@ -25,6 +25,12 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Blob(u64, u32);
 
+impl Blob {
+    /// What a file is that git has to write again, whatever the branch has.
+    pub const OUTDATED: Self = Self(0, 0);
+}
+
+const ATTRIBUTES_FILE: &str = ".gitattributes";
 const SUBMODULE_MODE: u32 = 0o160_000;
 
 /// An entry of the index.
@@ -132,6 +138,15 @@ impl Mirror<'_> {
         scope.is_in_cargo_package |= wanted.contains_key(OsStr::new("Cargo.toml"));
         scope = scope.under(self.rules.get(name).copied());
 
+        // Line endings and filters decide how a blob is written.
+        let attributes = match wanted.get(OsStr::new(ATTRIBUTES_FILE)) {
+            Some(Wanted::Tracked(blob)) => Some(*blob),
+            _ => None,
+        };
+        if attributes != known.blob(ATTRIBUTES_FILE) {
+            known.outdate_blobs();
+        }
+
         let (mut result, mut rest) = (Manifest::default(), Vec::new());
         result.entries.reserve(wanted.len());
         for (part, wanted) in wanted {
@@ -147,14 +162,17 @@ impl Mirror<'_> {
                 }
             }
         }
-        for (part, copy) in copies {
+        let unwanted = copies.into_iter().map(|(part, copy)| {
             let (key, copy) = (key(&part), Some(copy));
             let known = known.entries.remove(&key);
-            rest.push((key, None, MirrorEntry { name: name.join(part), copy, known, scope }));
-        }
+            (key, None, MirrorEntry { name: name.join(part), copy, known, scope })
+        });
         let update = |(key, wanted, entry)| Ok(self.wanted_entry(wanted, entry)?.map(|known| (key, known)));
-        let updated = rest.into_par_iter().map(update).filter_map(Result::transpose);
-        result.entries.extend(updated.collect::<Result<Vec<_>>>()?);
+        // Where letter case does not count, an unwanted name can be in the way of a wanted one.
+        for batch in [unwanted.collect(), rest] {
+            let updated = batch.into_par_iter().map(update).filter_map(Result::transpose);
+            result.entries.extend(updated.collect::<Result<Vec<_>>>()?);
+        }
         // If a name has been added or deleted here, the stamp is out of date already.
         let is_complete = result.entries.len() == listed && result.has_only_utf8_names();
         let stamp = stamp.filter(|it| is_complete && it.is_settled(self.start_time));
@@ -185,7 +203,7 @@ impl Mirror<'_> {
         entry.scope = ParentDirFlags::default();
         let candidate = match entry.known {
             // The user's own version would change how git compares the others.
-            _ if file.name.ends_with(".gitattributes") => None,
+            _ if file.name.ends_with(ATTRIBUTES_FILE) => None,
             Some(ManifestEntry::File(was)) if was.blob.is_none() && stamp == Some(was.copy) => entry.known,
             _ if self.pass == FillKind::First => {
                 let source = self.original(&file.name).filter(|it| it.is_file() || it.is_symlink());

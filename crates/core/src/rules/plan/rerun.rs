@@ -78,11 +78,14 @@ impl History {
         let first = same_work.take_while(|(_, earlier)| earlier.work == was.work).last();
         let standing = standing(first.map_or(last.id, |(job, _)| job.id))?;
         let is_changed = was.definition != task.definition;
+        let is_kept = |id: JobId| !jobs.iter().any(|job| job.id == id && job.is_work_thrown_away());
         Ok(match (standing, jobs.iter().rfind(|job| !job.has_ended())) {
-            (Standing::Succeeded(job), _) if was.work == task.work => decision(PlanAction::Skip, job),
+            (Standing::Succeeded(job), _) if was.work == task.work && is_kept(job) => {
+                decision(PlanAction::Skip, job)
+            }
             (_, Some(open)) => {
                 let is_late =
-                    open.input().budgets.iter().any(|it| it.until.is_some_and(|until| until <= now));
+                    open.binding_budgets().iter().any(|it| it.until.is_some_and(|until| until <= now));
                 if open.id == last.id && !open.has_begun() && (is_changed || is_late || is_behind_redo) {
                     decision(PlanAction::Replace, last.id)
                 } else {
