@@ -41,7 +41,9 @@ impl Cli {
         returns_on_question: bool,
     ) -> CommandResult {
         let found = self.find_jobs(filter.for_waiting()).await?;
-        let ids = JobView::to_wait_for(&found);
+        // A review counts through the job that it reviews.
+        let ids: Vec<_> =
+            found.iter().rev().filter(|job| job.review_of.is_none()).map(|job| job.id).collect();
         self.follow_all(&ids, returns_on_question).await?;
         let mut jobs = Vec::new();
         for job in ids {

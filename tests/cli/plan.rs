@@ -402,3 +402,23 @@ fn a_file_that_was_run_in_two_projects_means_the_callers() {
         ["canceled", "completed"]
     );
 }
+
+#[test]
+fn a_task_that_was_taken_out_no_longer_fails_the_plan() {
+    let kept = "---\nlane: a\n---\n## good\nDo it\n";
+    let sandbox = with_plan(&format!("{kept}## bad\ncheck: false\nrepairs: 0\n\nFail\n"));
+    let wait = ["wait", "--plan", "../plan.md"];
+    sandbox.stderr(&PLAN, 1);
+    sandbox.stderr(&wait, 1);
+    sandbox.write("plan.md", kept);
+    sandbox.text(&PLAN);
+    assert_eq!(sandbox.json(&wait).as_array().unwrap().len(), 1);
+    sandbox.text(&wait);
+}
+
+#[test]
+fn an_option_without_its_colon_is_not_passed_over_in_silence() {
+    let sandbox = with_plan("## a\nDo it\n## b\nafter a\n\nDo that\n");
+    let warnings = sandbox.json(&DRY_RUN)["warnings"].to_string();
+    assert!(warnings.contains("line 4") && warnings.contains("write `after:`"), "{warnings}");
+}

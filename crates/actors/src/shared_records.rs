@@ -6,7 +6,7 @@
 //! counts against that lane, and cannot degrade this actor.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
     panic::{AssertUnwindSafe, resume_unwind},
     sync::Arc,
 };
@@ -37,7 +37,7 @@ pub(crate) struct SharedRecordsHandle(pub RegistryHandle<SharedRecordsActor>);
 
 pub(crate) enum Message {
     StoreGroup(Arc<NewGroup>, Reply<OrPanic<Vec<Job>>>),
-    StorePlan(Arc<[NewPlanJob]>, Reply<OrPanic<Vec<Job>>>),
+    StorePlan(Arc<NewPlanRun>, Reply<OrPanic<Vec<Job>>>),
     Commit(Batch, Vec<SharedRecordUpdate>, Reply<OrPanic<()>>),
 }
 
@@ -49,6 +49,15 @@ pub(crate) struct NewGroup {
     pub request: String,
     pub submissions: Vec<Submission>,
     pub warning: Option<String>,
+}
+
+/// What one run of a plan's file stores.
+pub(crate) struct NewPlanRun {
+    /// The plan's fingerprint.
+    pub plan: String,
+    /// The keys of all the tasks in the file.
+    pub tasks: BTreeSet<String>,
+    pub jobs: Vec<NewPlanJob>,
 }
 
 /// One of the jobs that a run of a plan makes.
@@ -78,10 +87,10 @@ impl SharedRecordsHandle {
         Ok(stored.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
-    /// Commits a plan's `jobs` together, other than those that have been before, and gives them all in order.
-    pub async fn store_plan(&self, jobs: Vec<NewPlanJob>) -> Result<Vec<Job>> {
-        let jobs = Arc::from(jobs);
-        let stored = self.0.ask(&(), |reply| Message::StorePlan(Arc::clone(&jobs), reply)).await?;
+    /// Commits the jobs of `run` together, other than those that have been before, and gives them all in order.
+    pub async fn store_plan(&self, run: NewPlanRun) -> Result<Vec<Job>> {
+        let run = Arc::new(run);
+        let stored = self.0.ask(&(), |reply| Message::StorePlan(Arc::clone(&run), reply)).await?;
         Ok(stored.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
@@ -114,7 +123,7 @@ impl SupervisedActor for SharedRecordsActor {
     async fn handle(&mut self, message: Message) -> StoreResult<()> {
         match message {
             Message::StoreGroup(group, reply) => answer(reply, self.0.store_group(&group)).await,
-            Message::StorePlan(jobs, reply) => answer(reply, self.0.store_plan(&jobs)).await,
+            Message::StorePlan(run, reply) => answer(reply, self.0.store_plan(&run)).await,
             Message::Commit(batch, endings, reply) => answer(reply, self.0.commit(batch, endings)).await,
         }
         Ok(())
@@ -152,10 +161,11 @@ impl Needs {
         Ok(jobs)
     }
 
-    async fn store_plan(&self, new: &[NewPlanJob]) -> Result<Vec<Job>> {
+    async fn store_plan(&self, run: &NewPlanRun) -> Result<Vec<Job>> {
         let (mut batch, maker) = (self.records.batch(), self.job_factory());
+        batch.put_plan_tasks(&run.plan, run.tasks.clone())?;
         let (mut jobs, mut queue_lengths) = (Vec::<Job>::new(), HashMap::new());
-        for NewPlanJob { submission, after } in new {
+        for NewPlanJob { submission, after } in &run.jobs {
             if let Some(known) = self.records.submitted(&submission.admission.spec.request)? {
                 jobs.push(known);
                 continue;

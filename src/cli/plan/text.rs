@@ -80,7 +80,7 @@ pub(super) fn summary(plan: &PlanView, again: &str) -> String {
     let step = |task: &PlanTaskView| Some(format!("{}: {}", task.name, next_step(task)?));
     lines.extend(plan.tasks.iter().filter_map(step));
     lines.extend(waiting_for_other_jobs(plan));
-    if !plan.succeeded {
+    if plan.tasks.iter().any(|task| !task.succeeded && task.job.as_ref().is_some_and(|job| job.ended)) {
         lines.push(format!("`{again}` gives each failed task a new job, and waits for the rest."));
     }
     lines.join("\n")

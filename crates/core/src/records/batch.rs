@@ -127,7 +127,9 @@ impl Batch {
     pub fn remove_job(&mut self, job: &Job, highest: JobId) {
         let texts = TextKind::VARIANTS.iter().map(|kind| text_key(job.id, *kind));
         let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(relation_keys(job));
-        let indexes = indexes.chain(spent_keys(job)).chain(job.input().plan.as_deref().map(plan_notices_key));
+        let indexes = indexes
+            .chain(spent_keys(job))
+            .chain(job.input().plan.as_ref().map(|task| plan_notices_key(&task.id)));
         let indexes = indexes.chain(summary_keys(job));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
         self.put(ID_FLOOR_KEY.into(), &highest);

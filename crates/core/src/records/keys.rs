@@ -128,8 +128,8 @@ pub(crate) fn active_key(job: &Job) -> Option<String> {
     Some(active_prefix(job.input().plan.as_ref()?) + &number(job.id))
 }
 
-pub(crate) fn plan_notices_key(task: &PlanTask) -> String {
-    format!("told/{}", task.id)
+pub(crate) fn plan_notices_key(plan: &str) -> String {
+    format!("told/{plan}")
 }
 
 pub(crate) fn ended_key(at: Timestamp, id: JobId) -> String {

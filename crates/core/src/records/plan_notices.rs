@@ -1,6 +1,8 @@
 //! Finds the end of a plan, and keeps what a person has been told of it. Each batch that adds a notice here must be
 //! committed before the next is made.
 
+use std::collections::BTreeSet;
+
 use super::{Batch, Records, Result, keys::*};
 use crate::{
     Job, JobId, Timestamp,
@@ -16,9 +18,24 @@ impl Records {
         let Some(key) = active_key(job).filter(|_| !job.goes_on_by_itself()) else { return Ok(false) };
         Ok(self.get::<JobId>(&key)?.is_some())
     }
+
+    /// The [current jobs](PlanNotices::current_jobs) of the plan with this fingerprint.
+    pub(super) fn current_jobs_of(&self, plan: &str) -> Result<Vec<Job>> {
+        let told: PlanNotices = self.get(&plan_notices_key(plan))?.unwrap_or_default();
+        Ok(told.current_jobs(self.jobs_by_id(self.plan_ids(plan)?)?))
+    }
 }
 
 impl Batch {
+    /// Notes the keys of the `tasks` that the file of `plan` has now.
+    pub fn put_plan_tasks(&mut self, plan: &str, tasks: BTreeSet<String>) -> Result<()> {
+        let key = plan_notices_key(plan);
+        let mut told: PlanNotices = self.get(&key)?.unwrap_or_default();
+        told.tasks = Some(tasks);
+        self.put(key, &told);
+        Ok(())
+    }
+
     /// Adds the notice of a `need` in the plan of `task`, unless enough have told of that.
     pub fn put_plan_need(
         &mut self,
@@ -26,7 +43,7 @@ impl Batch {
         need: &Need,
         mut outgoing: OutgoingNotice,
     ) -> Result<()> {
-        let key = plan_notices_key(task);
+        let key = plan_notices_key(&task.id);
         let mut told: PlanNotices = self.get(&key)?.unwrap_or_default();
         if !told.has_room_for(need) {
             return Ok(());
@@ -46,8 +63,9 @@ impl Batch {
             return Ok(());
         }
         let jobs = self.records.plan_ids(&task.id)?.into_iter().filter_map(|id| self.job(id).transpose());
-        let (end, key) = (PlanEnd::of(jobs.collect::<Result<_>>()?), plan_notices_key(task));
+        let key = plan_notices_key(&task.id);
         let mut told: PlanNotices = self.get(&key)?.unwrap_or_default();
+        let end = PlanEnd::of(told.current_jobs(jobs.collect::<Result<_>>()?));
         if told.admit_end(&end) {
             self.put_outgoing(&OutgoingNotice::new(PersonNotice::about_plan(task, &end, seq, now), seq));
             self.put(key, &told);

@@ -14,7 +14,7 @@ impl Records {
     /// The newest jobs that match a `filter` which [needs their records](Filter::needs_records).
     pub(super) fn search(&self, filter: &Filter) -> Result<Vec<Job>> {
         let candidates = match &filter.plan {
-            Some(file) => self.ids_in_plan_file(file)?,
+            Some(file) => self.ids_in_plan_file(file, filter.current)?,
             None if filter.unfinished => self.live_ids(None)?.into_iter().collect(),
             None if filter.open && self.has_summary_indexes()? => {
                 self.all::<JobId>("open/")?.into_iter().collect()
@@ -45,10 +45,15 @@ impl Records {
     }
 
     /// The jobs of the plans that were read from `file`, with their reviews.
-    fn ids_in_plan_file(&self, file: &Path) -> Result<BTreeSet<JobId>> {
+    fn ids_in_plan_file(&self, file: &Path, only_current: bool) -> Result<BTreeSet<JobId>> {
         let mut ids = BTreeSet::new();
         for plan in self.plans_of_file(file)?.iter().filter_map(|job| job.input().plan.as_ref()) {
-            for job in self.jobs_by_id(self.plan_ids(&plan.id)?)? {
+            let jobs = if only_current {
+                self.current_jobs_of(&plan.id)?
+            } else {
+                self.jobs_by_id(self.plan_ids(&plan.id)?)?
+            };
+            for job in jobs {
                 ids.insert(job.id);
                 ids.extend(job.output().review.iter().flat_map(|review| &review.jobs));
             }

@@ -1,11 +1,16 @@
 //! What a person is told of a plan, which can have a thousand jobs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::person_notices::MOST_SEPARATE;
-use crate::{Job, base::id::fingerprint, job::Need, model::PlanCounts};
+use crate::{
+    Job,
+    base::id::fingerprint,
+    job::Need,
+    model::{PlanCounts, task_key},
+};
 
 /// What a person has been told of one plan.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -15,9 +20,11 @@ pub struct PlanNotices {
     last_end: String,
     /// The need of each notice since that end.
     needs: Vec<Need>,
+    /// The [keys](task_key) of the tasks that the file had at its last run. The others are not told of.
+    pub tasks: Option<BTreeSet<String>>,
 }
 
-/// The newest job of each task of a plan, by what has come of it.
+/// The [current jobs](PlanNotices::current_jobs) of a plan, by what has come of it.
 #[derive(Debug, Default)]
 pub struct PlanEnd {
     /// The jobs that have succeeded.
@@ -31,6 +38,23 @@ pub struct PlanEnd {
 }
 
 impl PlanNotices {
+    /// Those of the plan's `jobs`, oldest first, that its outcome depends on: one for each task, and all that are unfinished.
+    pub fn current_jobs(&self, mut jobs: Vec<Job>) -> Vec<Job> {
+        let mut by_task = HashMap::<_, &Job>::new();
+        for job in &jobs {
+            let Some(task) = job.input().plan.as_ref().map(|task| task_key(&task.name)) else { continue };
+            // A follow-up that fails takes nothing back.
+            let is_settled =
+                job.input().parent.is_some() && by_task.get(&task).is_some_and(|it| it.has_succeeded());
+            if !is_settled && self.tasks.as_ref().is_none_or(|tasks| tasks.contains(&task)) {
+                by_task.insert(task, job);
+            }
+        }
+        let current: HashSet<_> = by_task.values().map(|job| job.id).collect();
+        jobs.retain(|job| current.contains(&job.id) || !job.has_ended());
+        jobs
+    }
+
     /// Whether one more notice may tell of `need`. A spent budget or a stall can stop every job of a plan, one by one.
     pub fn has_room_for(&self, need: &Need) -> bool {
         self.needs.iter().filter(|told| *told == need).count() < MOST_SEPARATE
@@ -49,21 +73,17 @@ impl PlanNotices {
         let last_end = fingerprint(states.iter().map(String::as_str));
         let is_news = last_end != self.last_end;
         if is_news {
-            *self = Self { last_end, needs: Vec::new() };
+            (self.last_end, self.needs) = (last_end, Vec::new());
         }
         is_news
     }
 }
 
 impl PlanEnd {
-    /// The end of the plan that has these `jobs`, oldest first, none of which goes on by itself.
+    /// The end of the plan that has these current `jobs`, none of which goes on by itself.
     pub fn of(jobs: Vec<Job>) -> Self {
-        let named = |job: Job| Some((job.input().plan.as_ref()?.name.clone(), job));
-        let newest: BTreeMap<_, _> = jobs.into_iter().filter_map(named).collect();
-        let mut newest: Vec<_> = newest.into_values().collect();
-        newest.sort_by_key(|job| job.id);
         let mut end = Self::default();
-        for job in newest {
+        for job in jobs {
             if job.has_succeeded() {
                 end.succeeded.push(job);
             } else if job.has_ended() {

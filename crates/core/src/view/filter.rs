@@ -1,13 +1,12 @@
 //! Which jobs to list.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::PathBuf;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use super::{JobState, JobView};
-use crate::{Job, JobId, LaneId, ProductId, Status, model::task_key};
+use super::JobState;
+use crate::{Job, JobId, LaneId, ProductId, Status};
 
 /// Which jobs to list. They come newest first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, SmartDefault)]
@@ -28,6 +27,8 @@ pub struct Filter {
     pub open: bool,
     /// Only those of the plan whose file has this real path, with their reviews.
     pub plan: Option<PathBuf>,
+    /// Of a plan's, only the job that stands for each task of its last run, and those that are unfinished.
+    pub current: bool,
     /// Only those whose work is meant for this real directory, or for one inside it.
     pub dir: Option<PathBuf>,
     /// Only this session's.
@@ -44,7 +45,7 @@ impl Filter {
     /// elsewhere jobs that ended long ago must not count.
     #[must_use]
     pub fn for_waiting(self) -> Self {
-        Self { unfinished: self.plan.is_none(), ..self }
+        Self { unfinished: self.plan.is_none(), current: true, ..self }
     }
 
     /// Whether it asks for more than the entries of the indexes can tell.
@@ -58,23 +59,5 @@ impl Filter {
             && self.state.is_none_or(|state| state == JobState::of(job))
             && !(self.unfinished && job.has_ended())
             && self.dir.as_ref().is_none_or(|dir| job.source().starts_with(dir))
-    }
-}
-
-impl JobView {
-    /// Which of `jobs` a person who waits for them all is waiting for, oldest first. A review counts through the job
-    /// that it reviews, and of the jobs for one task of a plan only the newest counts.
-    pub fn to_wait_for(jobs: &[Self]) -> Vec<JobId> {
-        let own = jobs.iter().filter(|job| job.review_of.is_none()).sorted_by_key(|job| job.id);
-        let (mut tasks, mut ids) = (HashSet::new(), Vec::new());
-        for job in own.rev() {
-            let is_newest =
-                job.plan.as_ref().is_none_or(|plan| tasks.insert((&plan.id, task_key(&plan.name))));
-            if is_newest || !job.ended {
-                ids.push(job.id);
-            }
-        }
-        ids.reverse();
-        ids
     }
 }

@@ -303,7 +303,7 @@ impl JobView {
             check::summary(self.verdict, &self.checks, self.repairs),
             self.review.as_ref().and_then(Review::describe),
             self.shortfall.as_ref().map(|why| format!("It has not succeeded: {why}. Resume it to go on.")),
-            self.describe_landing().or_else(|| self.worktree.as_ref()?.describe()),
+            self.describe_landing().or_else(|| self.worktree.as_ref().filter(|_| self.ended)?.describe()),
             self.change.as_ref().and_then(InPlaceChange::describe),
             credits,
             some("Artifacts", paths, artifacts),

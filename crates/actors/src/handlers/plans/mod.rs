@@ -14,7 +14,7 @@ use laneway_core::{
     api::*,
     base::{LaneAddress, PlanError, id::fingerprint},
     job::Standing,
-    model::{Budget, worktree::no_checkout},
+    model::{Budget, task_key, worktree::no_checkout},
     rules::{
         after,
         plan::{
@@ -27,7 +27,12 @@ use laneway_core::{
 
 use self::drafts::Drafter;
 use super::{Call, Handler};
-use crate::{blocking, shared::Shared, shared_records::NewPlanJob, uninterrupted};
+use crate::{
+    blocking,
+    shared::Shared,
+    shared_records::{NewPlanJob, NewPlanRun},
+    uninterrupted,
+};
 
 /// One run of a plan's file.
 struct PlanRun {
@@ -92,7 +97,7 @@ impl Call {
                 break (view, jobs, decisions);
             }
         };
-        let stored = self.store_plan(jobs).await?;
+        let stored = self.store_plan(run, jobs).await?;
         drop((replacing, running));
         self.wake_queues(&stored).await;
 
@@ -174,10 +179,11 @@ impl Call {
         Ok(records.jobs_by_id(replaced)?.iter().all(|job| job.has_ended() && !job.has_begun()))
     }
 
-    async fn store_plan(&self, jobs: Vec<NewPlanJob>) -> Result<Vec<Job>> {
+    async fn store_plan(&self, run: &PlanRun, jobs: Vec<NewPlanJob>) -> Result<Vec<Job>> {
+        let tasks = run.plan.tasks.iter().map(|task| task_key(&task.name)).collect();
         // The actor must not wait for this itself: a lane that holds up upkeep may be waiting for the actor.
         let _submitting = self.shared.ids.submission_lock.read().await;
-        self.shared.shared_records.store_plan(jobs).await
+        self.shared.shared_records.store_plan(NewPlanRun { plan: run.id.clone(), tasks, jobs }).await
     }
 
     /// Hands `jobs` to their queues in order, since those get their workers first come, first served.

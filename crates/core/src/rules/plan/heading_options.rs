@@ -35,7 +35,15 @@ pub(super) fn split(mut body: &[Line], found: &mut Findings) -> (Vec<Entry>, Str
                     break;
                 }
             }
-            None => break,
+            None => {
+                if let Some(key) = key_without_colon(line).filter(|_| rest.iter().any(|it| !it.is_blank())) {
+                    found.warning(
+                        line.number,
+                        format!("this is read as text; if it is an option, write `{key}:`"),
+                    );
+                }
+                break;
+            }
             Some(labeled @ Labeled { key: Some(key), .. }) => {
                 length += labeled.continuation(rest);
                 // Formatters put a blank line under each heading, but a sentence can begin `Check: ` too.
@@ -85,6 +93,12 @@ fn stray_key(line: &Line) -> Option<Key> {
         return None;
     }
     Labeled::of(line)?.key
+}
+
+/// The key of a line such as `after parser`.
+fn key_without_colon(line: &Line) -> Option<Key> {
+    let (word, _) = line.text.replace(", ", ",").split_whitespace().map(str::to_owned).collect_tuple()?;
+    Key::named(&word).filter(|_| !line.is_code && !word.starts_with(char::is_uppercase))
 }
 
 fn is_option(line: &Line) -> bool {
