@@ -18,6 +18,8 @@ use crate::{
 const ROUNDS: usize = 3;
 /// The work of each task.
 const ADD_FILE: &str = r#"file=$(mktemp task-XXXXXXXX) && echo "$file" >"$file""#;
+/// Work after which the repository is as large as before, so that a plan's last task is no more work than its first.
+const REWRITE_FILE: &str = "mktemp -u >task";
 /// How long the tasks of one round may take.
 const PATIENCE: Duration = Duration::from_mins(5);
 
@@ -48,9 +50,14 @@ pub fn all() {
 
     let mut rows =
         vec![["A plan", "100 tasks", "1,000 tasks", "Ratio", "Target", ""].map(String::from).to_vec()];
-    for (label, is_chain) in [("Independent tasks", false), ("One chain of `after`", true)] {
+    let plans = [
+        ("Independent tasks", REWRITE_FILE, false),
+        ("One chain of `after`", REWRITE_FILE, true),
+        ("Independent tasks that each add a file", ADD_FILE, false),
+    ];
+    for (label, work, is_chain) in plans {
         eprintln!("Timing plans: {label}");
-        let [short, long] = [100, 1000].map(|tasks| plan(count(tasks), is_chain) / 1000.0);
+        let [short, long] = [100, 1000].map(|tasks| plan(count(tasks), work, is_chain) / 1000.0);
         let [short_text, long_text] = [short, long].map(|took| format!("{} s", figure(took)));
         let ratio = long / short;
         rows.push(vec![
@@ -67,17 +74,17 @@ pub fn all() {
 }
 
 /// The milliseconds that a plan takes in a new repository of 200 files.
-fn plan(tasks: usize, is_chain: bool) -> f64 {
-    let project = Project::new(Runner::Laneway, 200);
+fn plan(tasks: usize, work: &str, is_chain: bool) -> f64 {
+    let project = Project::new(Runner::Laneway, 200, work);
     let mut text = String::from("---\nonto: night\ncheck: \"true\"\n---\n");
     for n in 0..tasks {
         let after = if is_chain && n > 0 { format!("after: task{}\n", n - 1) } else { String::new() };
-        text += &format!("## task{n}\n{after}\nAdd a file.\n\n");
+        text += &format!("## task{n}\n{after}\nDo the work.\n\n");
     }
     project.sandbox.write("plan.md", text);
     settle(&project.sandbox);
     let took = milliseconds(|| drop(project.sandbox.text(&["plan", "../plan.md"])));
-    assert_eq!(project.landed(), tasks);
+    assert_eq!(project.sandbox.git(&["rev-list", "main..night"]).lines().count(), tasks);
     took
 }
 
@@ -90,7 +97,7 @@ enum Runner {
 impl Runner {
     /// The milliseconds of the first task in a new repository, and of each of the `tasks` after it.
     fn round(self, files: usize, tasks: usize) -> [f64; 2] {
-        let project = Project::new(self, files);
+        let project = Project::new(self, files, ADD_FILE);
         [project.land(1), project.land(tasks) / tasks as f64]
     }
 
@@ -109,8 +116,8 @@ struct Project {
 }
 
 impl Project {
-    fn new(runner: Runner, files: usize) -> Self {
-        let project = Self { runner, sandbox: with_worker(1, ADD_FILE) };
+    fn new(runner: Runner, files: usize, work: &str) -> Self {
+        let project = Self { runner, sandbox: with_worker(1, work) };
         let sandbox = &project.sandbox;
         for program in ["git", "mktemp", "true"] {
             symlink(locate(program), sandbox.path("bin").join(program)).unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{landing::await_file, sandbox::Sandbox, worktrees::project};
+use crate::{host::Host, landing::await_file, sandbox::Sandbox, worktrees::project};
 
 /// Has each review run `script`, in place of the task that its packet quotes.
 fn reviews_run(sandbox: &Sandbox, script: &str) {
@@ -88,4 +88,22 @@ fn the_next_job_in_place_waits_for_the_review_and_a_cancelled_job_takes_its_revi
     assert_eq!(sandbox.json(&["cancel", &author])["status"], "canceled");
     assert_eq!(sandbox.json(&["wait", review.as_str().unwrap()])["status"], "canceled");
     assert_eq!(sandbox.json(&["wait", &next])["status"], "completed");
+}
+
+#[test]
+fn a_model_that_chooses_another_reviewer_does_not_settle_the_task() {
+    let sandbox = project();
+    reviews_run(&sandbox, "answer='No verdict.'");
+    sandbox.stderr(&["run", "--lane", "a", "--review", "b", "work"], 1);
+    let later = sandbox.detach_with(&["--after", "ext-1"], "later");
+    reviews_run(&sandbox, "answer='VERDICT: approve'");
+    let mut host =
+        Host::attach(&sandbox.path("home"), "session", &sandbox.path("project"), &sandbox.env).unwrap();
+    for (reviewer, status) in [("a", "queued"), ("b", "completed")] {
+        let args =
+            json!({ "job_id": "ext-1", "instruction": "Go on.", "review": reviewer, "foreground": true });
+        let reply = host.tool("resume_external_job", reviewer, args).unwrap().to_string();
+        assert!(reply.contains("Review: approved"), "{reply}");
+        assert_eq!(sandbox.json(&["wait", &later])["status"], status);
+    }
 }

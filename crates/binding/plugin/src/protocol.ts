@@ -664,6 +664,10 @@ open: boolean,
  */
 plan: string | null,
 /**
+ * Of a plan's, only the job that stands for each task of its last run, and those that are unfinished.
+ */
+current: boolean,
+/**
  * Only those whose work is meant for this real directory, or for one inside it.
  */
 dir: string | null,
