@@ -317,3 +317,14 @@ fn a_branch_that_was_there_at_submission_is_not_made_again() {
     assert!(finish(&sandbox, "one", &id)["lastError"].as_str().unwrap().contains("has been deleted"));
     assert_eq!(sandbox.git(&["branch", "--list", "night"]), "");
 }
+
+#[test]
+fn work_whose_check_could_not_run_can_be_checked_again_and_then_lands() {
+    let sandbox = project();
+    let job = sandbox.json(&["run", "--onto", "night", "--check", "touch -c poem", "Add\n$ echo >new"]);
+    assert_eq!(job["failureKind"], "cannot-check");
+    sandbox.provide(&["touch"]);
+    assert_eq!(sandbox.json(&["check", "ext-1"])["verdict"], "verified");
+    sandbox.text(&["resume", "ext-1", "Go on."]);
+    assert_eq!(sandbox.commits_on("night"), ["Add"]);
+}

@@ -374,6 +374,8 @@ fn a_task_whose_work_was_discarded_is_done_again() {
     assert_eq!(column(&sandbox.json(&DRY_RUN), "/action"), json!(["skip"]));
     sandbox.text(&["discard", "--plan", "../plan.md"]);
     assert_eq!(column(&sandbox.json(&DRY_RUN), "/action"), json!(["redo"]));
+    sandbox.text(&PLAN);
+    assert_eq!(column(&sandbox.json(&DRY_RUN), "/action"), json!(["skip"]));
 }
 
 #[test]

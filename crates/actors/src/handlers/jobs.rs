@@ -12,7 +12,7 @@ use laneway_core::{
     api::*,
     base::text::listed,
     job::State,
-    model::{StallRetryCause, task::check_message},
+    model::{StallRetryCause, plan_id, task::check_message},
     ports::{Cursor, LogPage},
     prompt::notice,
     rules::{AttachLock, AttachableProduct, TerminalCommand, target},
@@ -154,13 +154,16 @@ impl Call {
                 return Err(Error::Usage(format!("{} has no jobs; `laneway plan` runs it", file.display())));
             }
             // One file is another plan in each project, and the caller means their own.
-            if plans.len() > 1 && filter.dir.is_none() {
-                let roots: Vec<_> = plans.iter().map(|job| job.project().root).collect();
-                let own = roots.iter().filter(|root| self.origin.cwd.starts_with(root)).max();
-                let (file, all) = (file.display(), listed(roots.iter().map(|root| root.display())));
-                let unclear =
-                    || Error::Usage(format!("{file} has been run in {all}; choose one with `--dir`"));
-                filter.dir = Some(own.ok_or_else(unclear)?.clone());
+            if plans.len() > 1 && filter.plan_id.is_none() {
+                let known: HashSet<_> =
+                    plans.iter().filter_map(|job| Some(&job.input().plan.as_ref()?.id)).collect();
+                let roots = filter.dir.as_ref().unwrap_or(&self.origin.cwd).ancestors();
+                filter.plan_id = roots.map(|root| plan_id(file, root)).find(|id| known.contains(id));
+                if filter.plan_id.is_none() && filter.dir.is_none() {
+                    let all = listed(plans.iter().map(|job| job.project().root.display().to_string()));
+                    let advice = "choose one with `--dir`";
+                    return Err(Error::Usage(format!("{} has been run in {all}; {advice}", file.display())));
+                }
             }
         }
         let Ok(config) = self.config() else { return Ok(filter) };

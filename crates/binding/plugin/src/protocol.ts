@@ -664,6 +664,10 @@ open: boolean,
  */
 plan: string | null,
 /**
+ * Of that file's plans in several projects, only the one with this fingerprint. The default is the caller's.
+ */
+planId: string | null,
+/**
  * Of a plan's, only the job that stands for each task of its last run, and those that are unfinished.
  */
 current: boolean,

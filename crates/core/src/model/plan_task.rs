@@ -1,8 +1,10 @@
 //! A job's place in a plan.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+use crate::base::id::fingerprint;
 
 /// The task of a plan that a job carries out. A follow-up that can write has its parent's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +25,11 @@ pub struct PlanTask {
     pub run: String,
     /// The id of the budget that the plan's jobs share, if it has one.
     pub budget: Option<String>,
+}
+
+/// The fingerprint of the plan in the real path `file`, for the project at `root`.
+pub fn plan_id(file: &Path, root: &Path) -> String {
+    fingerprint([file, root].map(|path| path.as_os_str().as_encoded_bytes()))
 }
 
 /// What is the same in all spellings of a task's name.

@@ -14,7 +14,7 @@ impl Records {
     /// The newest jobs that match a `filter` which [needs their records](Filter::needs_records).
     pub(super) fn search(&self, filter: &Filter) -> Result<Vec<Job>> {
         let candidates = match &filter.plan {
-            Some(file) => self.ids_in_plan_file(file, filter.current)?,
+            Some(file) => self.ids_in_plan_file(file, filter)?,
             None if filter.unfinished => self.live_ids(None)?.into_iter().collect(),
             None if filter.open && self.has_summary_indexes()? => {
                 self.all::<JobId>("open/")?.into_iter().collect()
@@ -45,10 +45,12 @@ impl Records {
     }
 
     /// The jobs of the plans that were read from `file`, with their reviews.
-    fn ids_in_plan_file(&self, file: &Path, only_current: bool) -> Result<BTreeSet<JobId>> {
+    fn ids_in_plan_file(&self, file: &Path, filter: &Filter) -> Result<BTreeSet<JobId>> {
         let mut ids = BTreeSet::new();
-        for plan in self.plans_of_file(file)?.iter().filter_map(|job| job.input().plan.as_ref()) {
-            let jobs = if only_current {
+        let firsts = self.plans_of_file(file)?;
+        let plans = firsts.iter().filter_map(|job| job.input().plan.as_ref());
+        for plan in plans.filter(|plan| filter.plan_id.as_ref().is_none_or(|id| *id == plan.id)) {
+            let jobs = if filter.current {
                 self.current_jobs_of(&plan.id)?
             } else {
                 self.jobs_by_id(self.plan_ids(&plan.id)?)?

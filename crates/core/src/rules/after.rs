@@ -12,23 +12,28 @@ pub fn standing<E>(
     mut successors: impl FnMut(JobId) -> Result<Vec<JobId>, E>,
 ) -> Result<Standing, E> {
     let Some(named) = find(id)? else { return Ok(Standing::Stuck(id)) };
-    let (mut pending, mut newest) = (None, id);
-    // Each job comes with the task that it has to match, which a replacement sets anew.
+    let (mut pending, mut thrown_away, mut newest) = (None, None, id);
+    // Each job comes with the task that it has to match, which a replacement or a person's follow-up sets anew.
     let mut unread = vec![(named.clone(), named)];
     while let Some((job, task)) = unread.pop() {
-        if job.stands_in_for(&task) {
-            if job.has_succeeded() {
+        let stands_in = job.stands_in_for(&task);
+        if stands_in {
+            if job.has_succeeded() && !job.is_work_thrown_away() {
                 return Ok(Standing::Succeeded(job.id));
             }
+            thrown_away = thrown_away.max(job.has_succeeded().then_some(job.id));
             pending = pending.or((!job.has_ended() && !job.needs_person()).then_some(job.id));
             newest = newest.max(job.id);
         }
-        let task = if job.input().replaces.is_some() { &job } else { &task };
+        let task = if stands_in && job.spec().owner.is_none() { &job } else { &task };
         for next in successors(job.id)?.into_iter().filter(|next| *next > job.id) {
             unread.extend(find(next)?.map(|next| (next, task.clone())));
         }
     }
-    Ok(pending.map_or(Standing::Stuck(newest), Standing::Pending))
+    // A success whose work was thrown away counts only until the task is taken up again.
+    let ended =
+        if thrown_away == Some(newest) { Standing::Succeeded(newest) } else { Standing::Stuck(newest) };
+    Ok(pending.map_or(ended, Standing::Pending))
 }
 
 /// Why a job whose record says that it needs a person does.

@@ -44,8 +44,8 @@ impl PlanNotices {
         for job in &jobs {
             let Some(task) = job.input().plan.as_ref().map(|task| task_key(&task.name)) else { continue };
             // A follow-up that fails takes nothing back.
-            let is_settled =
-                job.input().parent.is_some() && by_task.get(&task).is_some_and(|it| it.has_succeeded());
+            let is_settled = job.input().parent.is_some()
+                && by_task.get(&task).is_some_and(|it| it.has_succeeded() && !it.is_work_thrown_away());
             if !is_settled && self.tasks.as_ref().is_none_or(|tasks| tasks.contains(&task)) {
                 by_task.insert(task, job);
             }

@@ -11,7 +11,7 @@ use crate::{Job, JobId, LaneId, ProductId, Status};
 /// Which jobs to list. They come newest first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, SmartDefault)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Filter {
     /// Only this lane's.
     pub lane: Option<LaneId>,
@@ -27,6 +27,8 @@ pub struct Filter {
     pub open: bool,
     /// Only those of the plan whose file has this real path, with their reviews.
     pub plan: Option<PathBuf>,
+    /// Of that file's plans in several projects, only the one with this fingerprint. The default is the caller's.
+    pub plan_id: Option<String>,
     /// Of a plan's, only the job that stands for each task of its last run, and those that are unfinished.
     pub current: bool,
     /// Only those whose work is meant for this real directory, or for one inside it.

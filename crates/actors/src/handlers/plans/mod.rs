@@ -12,9 +12,9 @@ use std::{
 use laneway_core::{
     Job, JobId, Result, StoreResult,
     api::*,
-    base::{LaneAddress, PlanError, id::fingerprint},
+    base::{LaneAddress, PlanError},
     job::Standing,
-    model::{Budget, task_key, worktree::no_checkout},
+    model::{Budget, plan_id, task_key, worktree::no_checkout},
     rules::{
         after,
         plan::{
@@ -69,7 +69,7 @@ impl Call {
         let named = named.and_then(|cwd| directories.find(origin, cwd.text.as_ref(), &origin.cwd).ok());
         let directory = named.map_or_else(|| directories.find(origin, ".".as_ref(), &origin.cwd), Ok)?;
         let project = directories.project(origin, &*self.config()?, &directory)?;
-        let id = fingerprint([&file, &project.root].map(|path| path.as_os_str().as_encoded_bytes()));
+        let id = plan_id(&file, &project.root);
         Ok(PlanRun { plan, id, file, request: self.fingerprint(&self.request_id()) })
     }
 

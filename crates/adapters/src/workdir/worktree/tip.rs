@@ -24,7 +24,7 @@ use crate::{
     os::{FileStamp, files::path_of},
     workdir::{
         file_kind::{is_dependencies, is_never_source},
-        git::{Git, fields, nul_terminated},
+        git::{Git, fields, is_object, nul_terminated},
     },
 };
 
@@ -64,7 +64,9 @@ async fn take_out_no_longer_ignored(
     manifest: &Manifest,
 ) -> Result<()> {
     let base = &worktree.base.commit;
-    let Some(earlier) = slot.state.base.as_ref().filter(|earlier| *earlier != base) else { return Ok(()) };
+    let Some(earlier) = slot.state.base.as_ref().filter(|it| is_object(it) && *it != base) else {
+        return Ok(());
+    };
     if git.changed_files(earlier, base, &[]).await?.iter().any(|name| name.ends_with(IGNORE_FILE)) {
         let untracked = git.diff_index(&[]).await?.untracked;
         outside_diff::take_out(slot, untracked.iter().filter(|name| manifest.stamp(name).is_none()));
