@@ -91,7 +91,7 @@ impl Cli {
         let (out, mut is_empty) = (self.out, true);
         let print = |entry: &Entry| {
             is_empty = false;
-            out.result(entry, |entry| render::entry(job, entry))
+            out.result(entry, render::entry)
         };
         if follow && !out.json {
             let (now, stages) = (self.daemon.call(GetJobSummary { job }).await?, self.with_new_connection());

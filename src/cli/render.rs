@@ -6,7 +6,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 use laneway_adapters::now;
 use laneway_binding::describe::{self, or_dash};
 use laneway_core::{
-    Entry, Event, JobId, Status, Timestamp,
+    Entry, Event, Status, Timestamp,
     api::{CheckResults, Pruned},
     base::{
         limits,
@@ -198,7 +198,7 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
     table(["JOB", "LANE", "STATUS", "AGE", "TOOK", "TASK"], jobs.iter().map(row))
 }
 
-pub(super) fn entry(job: JobId, entry: &Entry) -> String {
+pub(super) fn entry(entry: &Entry) -> String {
     let (label, text) = match &entry.event {
         Event::Worker { pid } => ("worker", format!("pid {pid}, attempt {}", entry.attempt)),
         Event::Prompt { text } => ("prompt", text.clone()),
@@ -222,7 +222,7 @@ pub(super) fn entry(job: JobId, entry: &Entry) -> String {
         Event::End(end) => ("end", ending_of(&end.ending)),
         _ => return String::new(),
     };
-    let start = format!("{} {job} {label:<8}", clock_time(entry.at));
+    let start = format!("{} {label:<8}", clock_time(entry.at));
     start.clone() + &text.trim_end().replace('\n', &format!("\n{}", " ".repeat(start.len())))
 }
 

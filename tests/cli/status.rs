@@ -448,7 +448,6 @@ fn a_review_and_a_landing_are_told_of_and_never_with_advice_to_apply() {
         entries(&sandbox, "needsYou"),
         ["ext-3 | unapproved | laneway resume ext-3 \"Address the review.\" --from ext-6"]
     );
-    assert_has(&sandbox.text(&["logs", "3"]), &["ext-3 prompt"]);
 }
 
 #[test]
