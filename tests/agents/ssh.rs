@@ -150,7 +150,7 @@ fn codex_works_on_that_machines_login_and_its_work_comes_back() {
     let network = Network::new(1);
     let rig = &network.rig;
     rig.check_out(&[("file", b"old\n")]);
-    let task = "WORD=plum @@shell echo new >file; cd ~/.dsh/workers/.guests/*/far/jobs/ext-1/out && echo report >report.txt @@limits 40 10";
+    let task = "WORD=plum @@shell echo new >file; cd ~/.dsh/workers/.guests/*/side-*/jobs/ext-1/out && echo report >report.txt @@limits 40 10";
     let job = rig.run_with(&["--worktree", "--check", "grep -q new file"], task);
     assert_has(&job, json!({ "status": "completed", "verdict": "verified", "worker": "gpt@buildbox" }));
     assert_eq!(rig.read("user/.dsh/workers/far/jobs/ext-1/out/report.txt"), "report\n");
