@@ -16,7 +16,7 @@ use super::{
     file_kind,
     git::{Git, fields, nul_terminated},
 };
-use crate::{drivers::is_placeholder, os::files::path_of};
+use crate::{disk::has_plain_parents, drivers::is_placeholder, os::files::path_of};
 
 /// The options with which `ls-files` lists the files that the index has, and those that it lacks, each after a tag.
 const TRACKED: &[&str] = &["-v", "--cached", "--modified"];
@@ -117,13 +117,8 @@ impl Git {
     /// Brings the private index up to date with these files, and gives its tree.
     pub async fn stage<P: AsRef<Path>>(&self, names: impl IntoIterator<Item = P>) -> Result<String> {
         // Git refuses to look at a name behind a link, which has taken the place of its directory.
-        let is_behind_link = |name: &P| {
-            name.as_ref()
-                .ancestors()
-                .skip(1)
-                .any(|it| it.file_name().is_some() && self.work_tree.join(it).is_symlink())
-        };
-        let (gone, others): (Vec<_>, Vec<_>) = names.into_iter().partition(is_behind_link);
+        let (others, gone): (Vec<_>, Vec<_>) =
+            names.into_iter().partition(|name| has_plain_parents(&self.work_tree, name.as_ref()));
         for (names, how) in [(gone, "--force-remove"), (others, "--remove")] {
             if !names.is_empty() {
                 let update = ["update-index", "--add", how, "--replace", "-z", "--stdin"];

@@ -161,7 +161,7 @@ impl Budget {
 
     /// A budget under the name `id`, unless it would limit nothing.
     pub fn new(id: &str, limits: &[Limit], until: Option<Timestamp>) -> Option<Self> {
-        (!limits.is_empty() || until.is_some()).then(|| Self { id: id.into(), limits: limits.into(), until })
+        Some(Self { id: id.into(), limits: limits.into(), until }).filter(Self::has_limit)
     }
 
     /// Which of its limits has been reached, in words, if any has.
